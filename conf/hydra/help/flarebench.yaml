@@ -1,0 +1,19 @@
+app_name: flarebench
+header: ""
+footer: ""
+template: |
+  usage: python -m flarebench.train [-m] [--config-dir DIR] [key=value ...]
+
+  Train one run, or with commas a sweep: channel=94,211 model=densenet121
+  The same command again skips finished runs and resumes the others.
+
+    channel    94 131 171 193 211 304 335 1700 continuum magnetogram; 94+211; fused
+    scenario   m_vs_0 c_vs_0 m_vs_c c_plus m_plus joint
+    protocol   strict test_selected
+    split      official cv chronological
+    data       a pack's folder, or demo
+
+  Presets, as key=name (any timm network: model.name=NAME):
+  $APP_CONFIG_GROUPS
+  All keys, with their values now:
+  $CONFIG

@@ -1,0 +1,1 @@
+name: densenet121

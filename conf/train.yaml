@@ -1,0 +1,29 @@
+defaults:
+  - schema
+  - _self_
+  - model: resnet18
+  - recipe: fast
+  - experiment: null
+  - override hydra/launcher: local
+  - override hydra/sweeper: resuming
+  - override hydra/help: flarebench
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+data: data/pack
+out: multirun
+channel: magnetogram
+scenario: m_vs_0
+seed: 0
+protocol: strict
+split: official
+fold: 0
+split_seed: 0
+precision: auto
+
+# Run folders are flarebench's own, so Hydra writes nothing.
+hydra:
+  output_subdir: null
+  sweep:
+    dir: .
+    subdir: .

@@ -1,0 +1,1 @@
+"""Image files in, pack out. Owns the channels, the time steps and the pack format."""

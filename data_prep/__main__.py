@@ -1,0 +1,42 @@
+"""Pack SDOBenchmark images into one HDF5 file per channel."""
+
+import argparse
+
+from data_prep.channels import parse_channels
+from data_prep.download import ARCHIVES, BASE_URL, download
+from data_prep.errors import short_errors
+from data_prep.files import user_path
+
+
+@short_errors()
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m data_prep", description=__doc__)
+    parser.add_argument("source", help="a folder or a zip; `example` or `full` to download; `demo` to generate")
+    parser.add_argument("--out", type=user_path, default="data/pack", help="the pack (default: %(default)s)")
+    parser.add_argument("--channels", help="such as 94,211 (default: all that the source has)")
+    parser.add_argument("--raw", type=user_path, default="data/raw", help="for downloads and demo images (default: %(default)s)")
+    parser.add_argument("--mirror", default=BASE_URL, help="where the archives lie (default: %(default)s)")
+    args = parser.parse_args(argv)
+    channels = parse_channels(args.channels) if args.channels is not None else None
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from data_prep.demo import demo_tree
+    from data_prep.packing import write_pack
+    from data_prep.source import Source
+    from data_prep.summary import summarise
+
+    if args.source in ARCHIVES:
+        path = download(args.source, args.raw, args.mirror)
+    else:
+        path = demo_tree(args.raw) if args.source == "demo" else user_path(args.source)
+    with Source(path, need_labels=True) as source, Progress(console=Console(stderr=True)) as bar:
+        channels = channels or source.channels
+        task = bar.add_task("Packing", total=len(channels) * len(source.samples))
+        results = write_pack(source, args.out, channels, lambda samples: bar.advance(task, samples))
+    print(summarise(source, results, args.out))
+
+
+if __name__ == "__main__":
+    main()

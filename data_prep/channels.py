@@ -1,0 +1,39 @@
+"""What a sample is made of: ten channels, four time steps, 256 × 256 pixels."""
+
+import re
+
+from data_prep.errors import choose
+
+CHANNELS = ("94", "131", "171", "193", "211", "304", "335", "1700", "continuum", "magnetogram")
+STEP_MINUTES = (0, 420, 630, 710)  # after `start`
+OBSERVATION_MINUTES = 720  # from `start` to `end`, where the forecast window opens
+STEP_TOLERANCE_MINUTES = 15
+STEPS = len(STEP_MINUTES)
+SIZE = 256
+
+# Clip limits that map physical values to 0–255: log10 of DN/s for AIA, linear for HMI.
+CLIP = {
+    "94": (0.1, 800),
+    "131": (0.7, 1900),
+    "171": (5, 3500),
+    "193": (20, 5500),
+    "211": (7, 3500),
+    "304": (0.1, 3500),
+    "335": (0.4, 1000),
+    "1700": (220, 5000),
+    "continuum": (0, 65535),
+    "magnetogram": (-250, 250),
+}
+
+
+def parse_channels(text: str | int) -> tuple[str, ...]:
+    """Channels in canonical order, from `94`, `211+094`, `94,Magnetogram` or `fused`."""
+    names = {
+        choose("channel", re.sub(r"^\s*0+(?=\d)", "", part), (*CHANNELS, "fused"))
+        for part in re.split("[+,]", str(text))
+    }
+    return tuple(name for name in CHANNELS if name in names or "fused" in names)
+
+
+def channel_label(channels: tuple[str, ...]) -> str:
+    return "fused" if channels == CHANNELS else "+".join(channels)

@@ -1,0 +1,33 @@
+"""Decoded frames of one channel, and the rule for which of them a model may use."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from data_prep.channels import SIZE, STEPS
+
+MASKS = ("present", "flagged", "blank")
+
+
+@dataclass
+class Frames:
+    images: np.ndarray  # N × 4 × 256 × 256 uint8
+    present: np.ndarray  # N × 4, like the next two
+    flagged: np.ndarray
+    blank: np.ndarray
+    synthetic: bool = False
+    unreadable: list[str] = field(default_factory=list)
+
+    @classmethod
+    def empty(cls, count: int) -> "Frames":
+        masks = np.zeros((len(MASKS), count, STEPS), bool)
+        return cls(np.zeros((count, STEPS, SIZE, SIZE), np.uint8), *masks)
+
+
+def is_blank(images: np.ndarray) -> np.ndarray:
+    """Frames of one flat value, such as black or white."""
+    return images.min(axis=(-2, -1)) == images.max(axis=(-2, -1))
+
+
+def is_usable(present: np.ndarray, flagged: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    return present & ~flagged & ~blank

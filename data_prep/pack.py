@@ -1,0 +1,133 @@
+"""The pack format, and reading it. `packing` writes it."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import xxhash
+
+from data_prep.channels import CHANNELS, SIZE, STEPS
+from data_prep.errors import InputError
+from data_prep.frames import MASKS, Frames, is_usable
+
+FORMAT_VERSION = 1
+TABLE = "samples.csv"
+
+
+def table_fingerprint(data: bytes) -> str:
+    return xxhash.xxh3_128_hexdigest(data)
+
+
+def channel_fingerprint(pixel_hash: str, masks: dict[str, np.ndarray], ids: list[str], synthetic: bool) -> str:
+    text = "\n".join([pixel_hash, str(synthetic), *ids]).encode()
+    return xxhash.xxh3_128_hexdigest(text + b"".join(masks[name].tobytes() for name in MASKS))
+
+
+def read_samples(file: Path | io.BytesIO) -> pd.DataFrame:
+    """A `samples.csv` that flarebench wrote."""
+    return pd.read_csv(
+        file,
+        dtype={"id": str, "region": str},
+        keep_default_na=False,
+        parse_dates=["start", "end"],
+        date_format="ISO8601",
+        float_precision="round_trip",
+    )
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One channel's file. It holds no handle, so it can be pickled; the pixels stay on disk."""
+
+    path: Path
+    fingerprint: str
+    synthetic: bool
+    masks: dict[str, np.ndarray]
+
+    @property
+    def usable(self) -> np.ndarray:
+        return is_usable(**self.masks)
+
+    def images(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The images of some samples. `rows` must ascend."""
+        with _open(self.path) as file:
+            return file["images"][rows]
+
+    def verify_pixels(self) -> None:
+        """Read every pixel and compare with the hash that the fingerprint covers."""
+        found = xxhash.xxh3_128()
+        with _open(self.path) as file:
+            images = file["images"]
+            for first in range(0, len(images), 16):
+                found.update(images[first : first + 16])
+            if found.hexdigest() != file.attrs["pixel_hash"]:
+                raise _damaged(self.path, "its pixels don't match its fingerprint")
+
+
+class Pack:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.channels = tuple(name for name in CHANNELS if (path / f"{name}.h5").is_file())
+        if not (path / TABLE).is_file() or not self.channels:
+            raise InputError(
+                f"There is no pack in {path}. Make one with: python -m data_prep SOURCE --out '{path}' "
+                "(SOURCE: the dataset's folder or zip, or example, full or demo)."
+            )
+        data = (path / TABLE).read_bytes()
+        self.fingerprint = table_fingerprint(data)
+        self._channels: dict[str, Channel] = {}
+        self.synthetic = self.channel(self.channels[0]).synthetic  # also vouches for the table
+        self.samples = read_samples(io.BytesIO(data))
+
+    def channel(self, name: str) -> Channel:
+        if name not in self.channels:
+            raise InputError(
+                f"The pack in {self.path} has {', '.join(self.channels)}, but not {name}. "
+                f"Add it with: python -m data_prep SOURCE --out '{self.path}' --channels {name}"
+            )
+        if name not in self._channels:
+            self._channels[name] = self._read_channel(name)
+        return self._channels[name]
+
+    def frames(self, channel: str, rows: range) -> Frames:
+        file, part = self.channel(channel), slice(rows.start, rows.stop)
+        present, flagged, blank = (file.masks[name][part] for name in MASKS)
+        return Frames(file.images(part), present, flagged, blank, file.synthetic)
+
+    def _read_channel(self, name: str) -> Channel:
+        path = self.path / f"{name}.h5"
+        with _open(path) as file:
+            attrs = dict(file.attrs)
+            if attrs["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{path} has pack format {attrs['format_version']}. Upgrade flarebench.")
+            if attrs["table_fingerprint"] != self.fingerprint:
+                raise InputError(
+                    f"{self.path / TABLE} is not the table that {path.name} was packed with: it was edited, "
+                    "or the files come from different packs. Pack again into a new folder."
+                )
+            masks = {mask: file[mask][:] for mask in MASKS}
+            ids, synthetic = file["id"].asstr()[:].tolist(), bool(attrs["synthetic"])
+            found = channel_fingerprint(attrs["pixel_hash"], masks, ids, synthetic)
+            if found != attrs["fingerprint"] or file["images"].shape != (len(ids), STEPS, SIZE, SIZE):
+                raise _damaged(path, "its contents don't match its fingerprint")
+            if attrs["channel"] != name:
+                raise _damaged(path, f"it holds channel {attrs['channel']}")
+        return Channel(path, found, synthetic, masks)
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[h5py.File]:
+    try:
+        with h5py.File(path, "r", locking=False) as file:  # NFS may have no locks
+            yield file
+    except (OSError, KeyError, UnicodeDecodeError) as error:
+        raise _damaged(path, str(error)) from None
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} is damaged: {cause}. Delete it and run python -m data_prep again.")

@@ -1,0 +1,29 @@
+"""Threads that work ahead of a loop, in bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+MAX_THREADS = 8
+
+
+def cores() -> int:
+    """The cores that this process may use, which under Slurm are fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def chunks_ahead(work: Callable[[range], T], count: int, size: int) -> Iterator[tuple[range, T]]:
+    """Yield `work(rows)` for consecutive chunks of `range(count)`, in order."""
+    threads = min(cores(), MAX_THREADS)
+    ahead: deque[tuple[range, Future[T]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for first in range(0, count, size):
+            rows = range(first, min(first + size, count))
+            ahead.append((rows, pool.submit(work, rows)))
+            if len(ahead) > 2 * threads:
+                rows, oldest = ahead.popleft()
+                yield rows, oldest.result()
+        yield from ((rows, future.result()) for rows, future in ahead)

@@ -1,0 +1,46 @@
+"""The table of samples, and the flare classes that its fluxes fall into."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from data_prep.tables import read_table
+
+COLUMNS = ["id", "region", "split", "start", "end", "peak_flux"]
+CLASSES = ("0", "C", "M")
+CLASS_FLUX = (1e-6, 1e-5)  # W/m², where C and M begin
+MAX_FLUX = 1e-2  # the largest flare on record is about 4e-3
+
+
+def flare_class(peak_flux: ArrayLike) -> np.ndarray:
+    """Index into `CLASSES`. A flux exactly on a boundary belongs to the stronger class."""
+    return np.digitize(np.asarray(peak_flux, dtype=float), CLASS_FLUX)
+
+
+def read_meta_data(data: bytes, name: str, need_labels: bool) -> pd.DataFrame:
+    """One `meta_data.csv` as id, region, start, end and peak_flux (NaN if it has no such column)."""
+    table = read_table(data, name, ["id", "start", "end"] + ["peak_flux"] * need_labels)
+    ids = table.text("id")
+    table.refuse(~ids.str.fullmatch(r"[^\W_]+_[\w.-]+"), "id", "is not <region>_<sample folder>. Correct it.")
+    table.refuse(ids.duplicated(), "id", "occurs twice. Keep one of the rows.")
+    start, end = table.dates("start", "end")
+    table.refuse(end <= start, "end", "is not after start. Correct the dates.")
+    flux = np.nan
+    if "peak_flux" in table:
+        flux = fluxes = table.numbers("peak_flux")
+        table.refuse(fluxes <= 0, "peak_flux", "is not positive. Write 1e-09 for no flare.")
+        table.refuse(fluxes > MAX_FLUX, "peak_flux", "is beyond any flare. Give it in W/m².")
+    region = ids.str.split("_").str[0]
+    return pd.DataFrame({"id": ids, "region": region, "start": start, "end": end, "peak_flux": flux})
+
+
+def class_counts(samples: pd.DataFrame, by: str = "split") -> pd.DataFrame:
+    """Samples and regions for each value of `by`, in all and per class."""
+    classes = flare_class(samples.peak_flux)
+    parts = {f"class {name}": samples[classes == k] for k, name in enumerate(CLASSES)} | {"all": samples}
+    counts = {
+        (name, unit): part.groupby(by)[column].nunique()
+        for name, part in parts.items()
+        for unit, column in (("samples", "id"), ("regions", "region"))
+    }
+    return pd.DataFrame(counts).fillna(0).astype(int).sort_index(ascending=False)

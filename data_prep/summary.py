@@ -1,0 +1,43 @@
+"""What packing tells the user at its end."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from data_prep.errors import some
+from data_prep.packing import Packed
+from data_prep.samples import class_counts
+from data_prep.source import Source
+
+MOST_NAMED = 200
+
+
+def summarise(source: Source, results: list[Packed], out: Path) -> str:
+    frames = pd.DataFrame(
+        {
+            result.channel: {
+                "present": result.masks["present"].sum(),
+                "missing": (~result.masks["present"]).sum() - len(result.unreadable),
+                "unreadable": len(result.unreadable),
+                "flagged": result.masks["flagged"].sum(),
+                "blank": result.masks["blank"].sum(),
+                "file": "written" if result.written else "unchanged",
+            }
+            for result in results
+        }
+    ).T.rename_axis(columns="frames")
+    lines = [class_counts(source.samples).rename_axis(None).to_string(), "", frames.to_string(), ""]
+    unreadable = [problem for result in results for problem in result.unreadable]
+    lines += [f"Unreadable, treated as missing: {problem}" for problem in unreadable[:MOST_NAMED]]
+    if len(unreadable) > MOST_NAMED:
+        lines.append(f"{len(unreadable) - MOST_NAMED} more files are unreadable.")
+    lines += left_out(source)
+    if any(result.synthetic for result in results):
+        lines.append("SYNTHETIC data: it shows that the code works, not that a model has skill.")
+    verb = "Packed" if any(result.written for result in results) else "Already packed:"
+    return "\n".join([*lines, f"{verb} {len(source.samples)} samples in {out}"])
+
+
+def left_out(source: Source) -> list[str]:
+    kinds = {"folders not in the CSV": source.unlisted, "images that fit no free time step": source.ignored}
+    return [f"Left out {len(paths)} {kind}: {some(paths, 2)}" for kind, paths in kinds.items() if paths]

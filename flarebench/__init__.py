@@ -1,0 +1,1 @@
+"""Solar-flare forecasting on the SDOBenchmark images."""

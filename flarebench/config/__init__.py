@@ -1,0 +1,1 @@
+"""Hydra's side of `flarebench.train`: a command line in, typed jobs out."""

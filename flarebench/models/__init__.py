@@ -1,0 +1,1 @@
+"""Networks, their training step, metrics and checkpoints."""

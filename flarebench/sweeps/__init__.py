@@ -1,0 +1,1 @@
+"""Many runs: spreading them over devices and showing how they fare."""

@@ -1,0 +1,123 @@
+"""Running jobs on this machine's slots, each in a process of its own.
+
+A process per job keeps memory flat and a crash contained. Forking it after the imports makes that cheap.
+"""
+
+import gc
+import importlib
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import NamedTuple
+
+from filelock import Timeout
+
+from flarebench.runs.attempt import cause, train
+from flarebench.runs.job import Job
+from flarebench.sweeps.slots import Slot
+from flarebench.sweeps.view import View
+
+BUSY = 75  # exit code: another sweep holds the run
+RETRY_SECONDS = 1.0
+Work = Callable[[Job, int, bool], None]
+
+
+class Worker(NamedTuple):
+    job: Job
+    process: BaseProcess
+    messages: Connection
+
+
+def run_jobs(jobs: Sequence[Job], slots: Sequence[Slot], view: View, work: Work = train) -> None:
+    """A free slot takes the next job. Outcomes go to `view`."""
+    if work is train:
+        _preload(tracked=any(job.wandb.mode != "disabled" for job in jobs))
+    waiting = deque((0.0, job) for job in jobs)  # with the earliest time to start
+    workers: dict[int, Worker] = {}
+    try:
+        while waiting or workers:
+            for index, slot in enumerate(slots):
+                if index not in workers and waiting and waiting[0][0] <= time.monotonic():
+                    workers[index] = _start(waiting.popleft()[1], slot, work)
+            ended = wait([worker.process.sentinel for worker in workers.values()], timeout=0.25)
+            for index, worker in list(workers.items()):
+                if worker.process.sentinel in ended:
+                    failure = _collect(workers.pop(index))
+                    if worker.process.exitcode == BUSY:
+                        waiting.append((time.monotonic() + RETRY_SECONDS, worker.job))
+                    else:
+                        view.ended(worker.job, failure)
+            view.update([(str(slots[index]), worker.job) for index, worker in sorted(workers.items())])
+    finally:
+        for worker in workers.values():
+            worker.process.kill()  # every epoch is on disk, and files are replaced whole
+        for worker in workers.values():
+            worker.process.join()
+
+
+def _preload(tracked: bool) -> None:
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # or an import could start CUDA before the fork
+    importlib.import_module("flarebench.runs.fit")
+    if tracked:
+        with suppress(Exception):  # the job notes it and goes on
+            importlib.import_module("wandb")
+    gc.freeze()  # or each worker's collector would touch, and so copy, every imported object
+
+
+def _start(job: Job, slot: Slot, work: Work) -> Worker:
+    context = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=_work, args=(job, slot, work, sender, os.getpid()), daemon=True)
+    with sender:
+        process.start()
+    return Worker(job, process, receiver)
+
+
+def _work(job: Job, slot: Slot, work: Work, messages: Connection, launcher: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the launcher's to handle
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_exit_with, args=(launcher,), daemon=True).start()
+    os.environ["CUDA_VISIBLE_DEVICES"] = slot.gpu or ""
+    try:
+        job.folder.path.mkdir(parents=True, exist_ok=True)
+        with job.folder.log.open("a") as log:
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+        work(job, slot.threads, False)
+    except Timeout:
+        sys.exit(BUSY)
+    except Exception as error:
+        messages.send(cause(error))  # not through a file: the disk may be full
+        with suppress(OSError):
+            traceback.print_exc()
+        os._exit(1)
+
+
+def _exit_with(launcher: int) -> None:
+    while os.getppid() == launcher:
+        time.sleep(0.1)
+    os._exit(1)
+
+
+def _collect(worker: Worker) -> str | None:
+    """Why the job failed, or None. Only `result.json` says that it didn't."""
+    worker.process.join()
+    with worker.messages, suppress(EOFError):
+        if not worker.job.folder.finished and worker.messages.poll():
+            return str(worker.messages.recv())
+    if worker.job.folder.finished:
+        return None
+    code = worker.process.exitcode or 0
+    if code >= 0:
+        return f"exited with code {code} and no result"
+    hint = " (out of memory? lower jobs_per_device)" if code == -signal.SIGKILL else ""
+    return f"killed by {signal.Signals(-code).name}{hint}"

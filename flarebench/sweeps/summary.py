@@ -1,0 +1,85 @@
+"""What a sweep prints before it would run, and after it has."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from flarebench.models.settings import STATS
+from flarebench.runs.job import Job
+
+WEIGHTS_MB = {"resnet50": 95, "googlenet": 23, "densenet121": 29, "resnet18": 45, STATS: 0}
+OTHER_WEIGHTS_MB = 100
+TABLES_MB = 3  # at the full dataset's size
+RESUME_STATE = 8  # times the weights: two copies, each with two Adam moments and the best epoch
+NOTES = {
+    "synthetic": "SYNTHETIC data: these scores show that the code works, not that a model has skill.",
+    "test_selected": "test_selected: epoch and threshold were chosen on the test split, which flatters the scores.",
+}
+
+
+def _axes(jobs: Sequence[Job]) -> pd.DataFrame:
+    """The settings that tell these jobs apart, and always the main four."""
+    table = pd.json_normalize(
+        [
+            vars(job.spec)
+            | {"model": job.spec.model.name, "pretrained": job.spec.model.pretrained}
+            | {"recipe": vars(job.spec.recipe) if job.spec.recipe else {}}
+            for job in jobs
+        ]
+    )
+    main = ["scenario", "channel", "model", "seed"]
+    networks = table[table.model != STATS]
+    training = [key for key in table if key in ("epochs", "precision") or key.startswith("recipe.")]
+    varying = [key for key in table if key not in main and (networks if key in training else table)[key].nunique() > 1]
+    if "recipe.name" in varying:
+        varying = [key for key in varying if key not in training] + ["recipe.name"]
+    return table[main + varying].rename(columns={"recipe.name": "recipe"})
+
+
+def dry_run(jobs: Sequence[Job], slots: int) -> str:
+    pending = [job for job in jobs if not job.folder.finished]
+    states = [
+        "done" if job.folder.finished else f"resume at epoch {done}" if (done := job.folder.epochs_done()) else "to run"
+        for job in jobs
+    ]
+    table = _axes(jobs).assign(state=states, folder=[str(job.folder.path) for job in jobs])
+    sizes = sorted(WEIGHTS_MB.get(job.spec.model.name, OTHER_WEIGHTS_MB) for job in pending)
+    needed = (sum(sizes) + TABLES_MB * len(sizes) + RESUME_STATE * sum(sizes[-slots:])) / 1000
+    free = shutil.disk_usage(next(p for p in jobs[0].folder.path.absolute().parents if p.exists())).free / 1e9
+    return (
+        f"{table.to_string(index=False, na_rep='-')}\n\n"
+        f"{len(jobs)} runs: {len(jobs) - len(pending)} done, {len(pending)} to run. "
+        f"They need about {needed:.1f} GB of disk; {free:.1f} GB are free."
+    )
+
+
+def closing_table(jobs: Sequence[Job], failures: dict[Path, str]) -> str:
+    rows, problems = [], set()
+    for job, axes in zip(jobs, _axes(jobs).to_dict("records"), strict=True):
+        if not job.folder.finished:
+            continue
+        result = job.folder.read_result()
+        problems.add(result["wandb"]["problem"])
+        for scenario, test in result["test"].items():
+            scored = {"scenario": scenario if scenario == job.spec.scenario else f"joint: {scenario}"}
+            rows.append(
+                axes
+                | scored
+                | {"val TSS": result["validation"][scenario]["tss"], "val Gini": result["validation"][scenario]["gini"]}
+                | {"test TSS": test["tss"], "test Gini": test["gini"]}
+                | {"test events": f"{test['tp'] + test['fn']}/{test['samples']}", "folder": str(job.folder.path)}
+            )
+    lines = []
+    if rows:
+        scores = dict.fromkeys(("val TSS", "val Gini", "test TSS", "test Gini"), "{:.3f}".format)
+        lines += [pd.DataFrame(rows).to_string(index=False, formatters=scores, na_rep="-"), ""]
+    lines += [NOTES["synthetic"]] * any(job.synthetic for job in jobs)
+    lines += [NOTES["test_selected"]] * any(job.spec.protocol == "test_selected" for job in jobs)
+    lines += sorted(problem for problem in problems if problem)
+    failed = [job for job in jobs if not job.folder.finished]
+    for job in failed:
+        lines.append(f"FAILED {job.name}: {failures.get(job.folder.path, 'no result')}\n  log: {job.folder.log}")
+    again = f" {len(failed)} failed: the same command tries them again." if failed else ""
+    return "\n".join([*lines, f"{len(jobs) - len(failed)} of {len(jobs)} runs finished.{again}"])

@@ -1,0 +1,1 @@
+"""Skill scores, intervals and calibration: arrays in, numbers out."""

@@ -1,0 +1,88 @@
+"""Uncertainty from resampling active regions, whose samples are far from independent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, stdtrit
+
+from flarebench.verification.skill import Statistic
+
+REPLICATES = 1000
+MIN_REGIONS = 10  # with an event, and without one
+MAX_WEIGHTS = 10_000_000  # held at once
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    replicates: np.ndarray
+
+
+@dataclass(frozen=True)
+class Differences:
+    """Row minus column for every pair, with a margin that holds for all pairs at once at 95%."""
+
+    difference: np.ndarray
+    margin: np.ndarray
+
+    @property
+    def real(self) -> np.ndarray:
+        return np.abs(self.difference) > self.margin
+
+
+class RegionBootstrap:
+    """The same resamples for every statistic of these samples, so that estimates are paired."""
+
+    def __init__(self, labels: ArrayLike, regions: ArrayLike, replicates: int = REPLICATES, seed: int = 0) -> None:
+        event = np.asarray(labels, dtype=bool)
+        names, self._region = np.unique(np.asarray(regions, dtype=str), return_inverse=True)
+        self.regions = len(names)
+        self.positive_regions = len(np.unique(self._region[event]))
+        self._fewest = min(self.positive_regions, len(np.unique(self._region[~event])))
+        self._replicates, self._seed = replicates, seed
+
+    @property
+    def supported(self) -> bool:
+        return self._fewest >= MIN_REGIONS
+
+    def estimate(self, statistics: Sequence[Statistic]) -> list[Estimate]:
+        rng = np.random.default_rng(self._seed)
+        batch = max(1, MAX_WEIGHTS // len(self._region))
+        parts = []
+        for first in range(0, self._replicates if self.supported else 0, batch):
+            draws = rng.integers(self.regions, size=(min(batch, self._replicates - first), self.regions))
+            counts = np.stack([np.bincount(row, minlength=self.regions) for row in draws], axis=1)
+            weights = counts.astype(np.float32)[self._region]
+            parts.append([statistic(weights) for statistic in statistics])
+        replicates = np.hstack(parts) if parts else np.empty((len(statistics), 0))
+        return [Estimate(float(f(None)), row) for f, row in zip(statistics, replicates, strict=True)]
+
+    def interval(self, estimate: Estimate, bounded: bool = True) -> tuple[float, float]:
+        """A 95% Student interval, or NaN where the data can't support one.
+
+        Scores `bounded` by ±1 get theirs on Fisher's z scale: near 1, percentile intervals cover too rarely.
+        """
+        value, error = estimate.value, np.nanstd(estimate.replicates) if self.supported else 0
+        if not error > 1e-9 or (bounded and abs(value) >= 1):
+            return np.nan, np.nan
+        reach = stdtrit(self._fewest - 1, 0.975) * error * np.array([-1, 1])
+        low, high = np.tanh(np.arctanh(value) + reach / (1 - value**2)) if bounded else value + reach
+        return float(low), float(high)
+
+    def compare(self, estimates: Sequence[Estimate]) -> Differences:
+        """Paired differences, corrected for all pairs by the bootstrap's largest |t| (Westfall and Young 1993)."""
+        values = np.array([estimate.value for estimate in estimates])
+        difference = values[:, None] - values
+        if not self.supported:
+            return Differences(difference, np.full_like(difference, np.nan))
+        noise = np.stack([estimate.replicates - estimate.value for estimate in estimates])
+        noise = noise[:, np.isfinite(noise).all(axis=0)]
+        errors, largest = np.empty_like(difference), np.zeros(noise.shape[1])
+        for i, row in enumerate(noise):
+            errors[i] = np.maximum((row - noise).std(axis=1), 1e-12)
+            largest = np.maximum(largest, (np.abs(row - noise) / errors[i, :, None]).max(axis=0))
+        # The errors come from few regions, so widen from the normal to Student's distribution.
+        critical = stdtrit(self._fewest - 1, ndtr(np.quantile(largest, 0.95)))
+        return Differences(difference, critical * errors)
