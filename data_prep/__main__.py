@@ -14,7 +14,12 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("source", help="a folder or a zip; `example` or `full` to download; `demo` to generate")
     parser.add_argument("--out", type=user_path, default="data/pack", help="the pack (default: %(default)s)")
     parser.add_argument("--channels", help="such as 94,211 (default: all that the source has)")
-    parser.add_argument("--raw", type=user_path, default="data/raw", help="for downloads and demo images (default: %(default)s)")
+    parser.add_argument(
+        "--raw",
+        type=user_path,
+        default="data/raw",
+        help="for downloads and demo images (default: %(default)s)",
+    )
     parser.add_argument("--mirror", default=BASE_URL, help="where the archives lie (default: %(default)s)")
     args = parser.parse_args(argv)
     channels = parse_channels(args.channels) if args.channels is not None else None

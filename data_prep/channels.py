@@ -1,6 +1,8 @@
 """What a sample is made of: ten channels, four time steps, 256 × 256 pixels."""
 
 import re
+from datetime import timedelta
+from functools import lru_cache
 
 from data_prep.errors import choose
 
@@ -24,6 +26,13 @@ CLIP = {
     "continuum": (0, 65535),
     "magnetogram": (-250, 250),
 }
+
+
+@lru_cache(maxsize=64)
+def nearest_step(since_start: timedelta) -> tuple[float, int]:
+    """The minutes to the nearest time step, and that step."""
+    minutes = since_start.total_seconds() / 60
+    return min((abs(minutes - at), step) for step, at in enumerate(STEP_MINUTES))
 
 
 def parse_channels(text: str | int) -> tuple[str, ...]:

@@ -61,7 +61,10 @@ def generate(root: Path, regions: int = REGIONS, channels: tuple[str, ...] = CHA
                 field, plasma = _active_region(activity * rng.uniform(0.93, 1.07), centre, tilt)
                 # Drawn for all ten, so that a channel is the same whichever others are made.
                 for channel, luck, (y, x) in zip(
-                    CHANNELS, rng.random(len(CHANNELS)), rng.integers(SIZE, size=(len(CHANNELS), 2)), strict=True
+                    CHANNELS,
+                    rng.random(len(CHANNELS)),
+                    rng.integers(SIZE, size=(len(CHANNELS), 2)),
+                    strict=True,
                 ):
                     if channel in channels and luck > 0.01:
                         pixels = _observe(channel, field, plasma) + grain[y : y + SIZE, x : x + SIZE]

@@ -24,9 +24,7 @@ def choose(what: str, value: object, choices: Collection[str]) -> str:
 def require_extra(extra: str, *modules: str) -> None:
     missing = [module for module in modules if importlib.util.find_spec(module) is None]
     if missing:
-        raise InputError(
-            f"This needs {', '.join(missing)}. In flarebench's checkout, run: pip install \".[{extra}]\""
-        )
+        raise InputError(f'This needs {", ".join(missing)}. In flarebench\'s checkout, run: pip install ".[{extra}]"')
 
 
 def some(items: Collection[str], most: int = 5) -> str:

@@ -45,7 +45,7 @@ def save(path: Path, pixels: np.ndarray, description: str = "") -> None:
     exif = Image.Exif()
     exif[ExifTags.Base.ImageDescription] = description
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(path, exif=exif if description else b"")
+    Image.fromarray(pixels).save(path, "JPEG", exif=exif if description else b"")
 
 
 def _check_size(width: int, height: int) -> None:

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from data_prep import images, tables
-from data_prep.channels import CHANNELS, STEP_MINUTES, STEP_TOLERANCE_MINUTES, STEPS
+from data_prep.channels import CHANNELS, STEP_MINUTES, STEP_TOLERANCE_MINUTES, STEPS, nearest_step
 from data_prep.errors import InputError, some
 from data_prep.frames import Frames, is_blank
 from data_prep.samples import COLUMNS, read_meta_data
@@ -89,7 +88,9 @@ class Source:
         samples = samples.sort_values("id", ignore_index=True)
         twice = samples.id[samples.id.duplicated()]
         if len(twice):
-            raise InputError(f"{where} holds {some(twice.tolist())} more than once. Give one dataset, with one copy of each.")
+            raise InputError(
+                f"{where} holds {some(twice.tolist())} more than once. Give one dataset, with one copy of each."
+            )
         self.samples: pd.DataFrame = samples.reindex(columns=COLUMNS)
         self._folders: list[str] = samples.folder.tolist()
         self.unlisted = sorted(files.keys() - set(self._folders))
@@ -119,7 +120,7 @@ class Source:
 
     def _assign_steps(self, row: int, start: datetime, names: list[str]) -> None:
         # Nearest step first: sorting by time would shift frames wherever one is missing.
-        for (off, step), name in sorted((_nearest_step(_frame_time(name) - start), name) for name in names):
+        for (off, step), name in sorted((nearest_step(_frame_time(name) - start), name) for name in names):
             channel = name[19 : name.rindex(".")].lstrip("0").lower()
             if off <= STEP_TOLERANCE_MINUTES and self._names[channel][row, step] is None:
                 self._names[channel][row, step] = name
@@ -132,12 +133,6 @@ def _frame_time(name: str) -> datetime:
         return datetime.fromisoformat(f"{name[:13]}:{name[13:15]}:{name[15:17]}")
     except ValueError:
         raise InputError(f"{name} is not named after a real time. Rename or remove it.") from None
-
-
-@lru_cache(maxsize=64)
-def _nearest_step(since_start: timedelta) -> tuple[float, int]:
-    minutes = since_start.total_seconds() / 60
-    return min((abs(minutes - at), step) for step, at in enumerate(STEP_MINUTES))
 
 
 def _unlabelled(files: dict[str, list[str]]) -> pd.DataFrame:
@@ -153,4 +148,4 @@ def _unlabelled(files: dict[str, list[str]]) -> pd.DataFrame:
 def _infer_start(times: Sequence[datetime]) -> datetime:
     """The start that puts most frames on a step. The gaps between steps all differ, so two times settle it."""
     candidates = [max(times) - timedelta(minutes=at) for at in reversed(STEP_MINUTES)]
-    return max(candidates, key=lambda s: sum(_nearest_step(t - s)[0] <= STEP_TOLERANCE_MINUTES for t in times))
+    return max(candidates, key=lambda s: sum(nearest_step(t - s)[0] <= STEP_TOLERANCE_MINUTES for t in times))

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 
 from hydra.core.config_loader import ConfigLoader
@@ -15,6 +16,7 @@ from data_prep.errors import short_errors
 from data_prep.files import user_path
 from flarebench.config.grid import Grid, task_values, to_job
 from flarebench.runs.attempt import cause, tidy
+from flarebench.runs.folder import write_plan
 from flarebench.runs.job import Job, Planner
 from flarebench.sweeps import pool, slurm, summary
 from flarebench.sweeps.slots import Slot, make_slots
@@ -23,9 +25,10 @@ from flarebench.sweeps.view import View
 
 @short_errors()
 def sweep(loader: ConfigLoader, config: DictConfig, launcher: Launcher, arguments: list[str]) -> None:
-    planned, planner = {}, Planner()
+    planned, planner, outs = {}, Planner(), defaultdict(set)
     for overrides, values in Grid(loader, config).expand(arguments):
         job = to_job(values, planner)
+        outs[user_path(values["out"])].add(job.folder)
         planned[job.folder] = job, overrides  # spellings of one run, such as 94+211 and 211+94, run once
     jobs = [job for job, _ in planned.values()]
     slots = make_slots(values["gpus"], values["jobs_per_device"])
@@ -42,14 +45,18 @@ def sweep(loader: ConfigLoader, config: DictConfig, launcher: Launcher, argument
         print(f"Pretrained {name} weights will be downloaded, unless they are cached.", file=sys.stderr)
     view = View(jobs)
     if pending:
-        user_path(values["out"]).mkdir(parents=True, exist_ok=True)
+        for out, folders in outs.items():
+            write_plan(out, folders)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with view:
                 _launch(launcher, pending, slots, view, values["out"])
         except KeyboardInterrupt:
             done = sum(job.folder.finished for job in jobs)
-            print(f"Stopped with {done} of {len(jobs)} runs finished. Run the same command again to resume.", file=sys.stderr)
+            print(
+                f"Stopped with {done} of {len(jobs)} runs finished. Run the same command again to resume.",
+                file=sys.stderr,
+            )
             sys.exit(130)
     print(summary.closing_table(jobs, view.failures))
     if not all(job.folder.finished for job in jobs):

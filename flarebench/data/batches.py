@@ -10,6 +10,8 @@ from torch.utils.data import Dataset, Sampler
 from data_prep.channels import SIZE, STEPS
 from data_prep.pack import Channel
 
+EVAL_BATCH = 16
+
 
 class Batch(NamedTuple):
     images: torch.Tensor  # B × channels × 4 × 256 × 256, uint8

@@ -6,11 +6,10 @@ from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
 from data_prep.pack import Pack
-from flarebench.data.batches import Batch, Batches, RowSampler
+from flarebench.data.batches import EVAL_BATCH, Batch, Batches, RowSampler
 from flarebench.data.scenarios import targets, trains_on
 from flarebench.data.splits import ROLES, assign_roles, check_classes
 
-EVAL_BATCH = 16
 RESIDENT_SHARE = 0.15  # of a GPU's free memory, which several jobs may share
 
 

@@ -44,7 +44,10 @@ def spread_over_planes(weight: torch.Tensor, planes: int) -> torch.Tensor:
 
 def _googlenet(planes: int, pretrained: bool) -> nn.Module:
     net = torchvision.models.googlenet(
-        weights="DEFAULT" if pretrained else None, aux_logits=False, transform_input=False, init_weights=not pretrained
+        weights="DEFAULT" if pretrained else None,
+        aux_logits=False,
+        transform_input=False,
+        init_weights=not pretrained,
     )
     stem = nn.Conv2d(planes, 64, kernel_size=7, stride=2, padding=3, bias=False)
     if pretrained:

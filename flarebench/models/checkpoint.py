@@ -67,7 +67,9 @@ def read(path: Path) -> Any:
                 raise zipfile.BadZipFile
         return torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
-        raise InputError(f"{path} holds Python objects, so flarebench did not write it. Give a run's best.ckpt.") from None
+        raise InputError(
+            f"{path} holds Python objects, so flarebench did not write it. Give a run's best.ckpt."
+        ) from None
     except (zipfile.BadZipFile, RuntimeError, EOFError, UnicodeDecodeError):
         raise InputError(f"{path} is damaged or is not a checkpoint. Copy a run's best.ckpt again.") from None
 
@@ -91,5 +93,7 @@ def load(path: Path) -> tuple[Network, Card]:
         network.load_state_dict({key.removeprefix("network."): value for key, value in state["state_dict"].items()})
     except (KeyError, TypeError, RuntimeError) as error:
         cause = str(error).splitlines()[0]
-        raise InputError(f"{path} is incomplete or from another release ({cause}). Upgrade flarebench, or retrain.") from None
+        raise InputError(
+            f"{path} is incomplete or from another release ({cause}). Upgrade flarebench, or retrain."
+        ) from None
     return network.eval(), card

@@ -91,7 +91,11 @@ class FlareModule(LightningModule):
         if not (math.isfinite(loss or 0) and scores.isfinite().all()):
             raise FloatingPointError(f"Non-finite loss or scores in epoch {self.current_epoch}. Lower recipe.lr.")
         asked = [SCENARIOS[name] for name in (STUDY_SCENARIOS if self.scenario == JOINT else [self.scenario])]
-        cases = [(scores[used], torch.tensor(s.labels(flux.numpy()))[used]) for s in asked for used in [s.includes(flux.numpy())]]
+        cases = [
+            (scores[used], torch.tensor(s.labels(flux.numpy()))[used])
+            for s in asked
+            for used in [s.includes(flux.numpy())]
+        ]
         metrics = {"val_tss": TSS(), "val_gini": Gini()}
         values = {name: float(np.mean([metric(*case).item() for case in cases])) for name, metric in metrics.items()}
         self.log_dict(values)

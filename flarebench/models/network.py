@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from data_prep.channels import STEPS
 from flarebench.models import backbones
 from flarebench.models.planes import Planes
-from flarebench.models.settings import STATS, Model
-from flarebench.models.statistics import Ridge
+from flarebench.models.ridge import Ridge
+from flarebench.models.settings import LINEAR, Model
 
 
 class Cnn(nn.Module):
@@ -48,8 +48,10 @@ class Network(nn.Module):
     def __init__(self, model: Model, channels: tuple[str, ...], image_size: int, download: bool = False) -> None:
         super().__init__()
         self.model, self.channels = model, channels
-        self.cnn = None if model.name == STATS else Cnn(model.name, channels, image_size, download and model.pretrained)
-        self.ridge = Ridge(channels) if model.name == STATS else None
+        self.cnn = (
+            None if model.name in LINEAR else Cnn(model.name, channels, image_size, download and model.pretrained)
+        )
+        self.ridge = Ridge(model.name, channels) if model.name in LINEAR else None
 
     def place(self, device: torch.device, bf16: bool) -> Self:
         if self.cnn:
@@ -57,7 +59,8 @@ class Network(nn.Module):
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor, usable: Tensor) -> Tensor:
-        return torch.stack([part(images, usable) for part in self.children()]).mean(dim=0)
+        (model,) = self.children()
+        return model(images, usable)
 
     @torch.inference_mode()
     def score(self, images: Tensor, usable: Tensor) -> Tensor:

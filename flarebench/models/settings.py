@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from data_prep.channels import SIZE
 from data_prep.errors import InputError, choose
 
-STATS = "stats"
-KNOWN_MODELS = ("resnet50", "googlenet", "densenet121", "resnet18", STATS)
+STATS, PHYSICAL = "stats", "physical"
+LINEAR = (STATS, PHYSICAL)  # fitted in closed form
+KNOWN_MODELS = ("resnet50", "googlenet", "densenet121", "resnet18", *LINEAR)
 
 
 def check_range(key: str, value: object, low: float, high: float = math.inf, whole: bool = False) -> None:
@@ -22,12 +23,12 @@ def check_range(key: str, value: object, low: float, high: float = math.inf, who
 
 @dataclass
 class Model:
-    name: str  # a timm network, googlenet or stats
+    name: str  # a timm network, googlenet, stats or physical
     pretrained: bool = False
 
     def __post_init__(self) -> None:
-        if self.name == STATS and self.pretrained:
-            raise InputError("model=stats has no pretrained weights. Leave out model.pretrained.")
+        if self.name in LINEAR and self.pretrained:
+            raise InputError(f"model={self.name} has no pretrained weights. Leave out model.pretrained.")
 
 
 @dataclass

@@ -90,16 +90,29 @@ def fit(job: Job, threads: int) -> None:
 def load_data(job: Job) -> FlareData:
     spec, pack = job.spec, Pack(job.data)
     for name in spec.channels:
-        if (pack.fingerprint, pack.channel(name).fingerprint) != (job.fingerprints["table"], job.fingerprints[name]):
+        if (pack.fingerprint, pack.channel(name).fingerprint) != (
+            job.fingerprints["table"],
+            job.fingerprints[name],
+        ):
             raise InputError(f"The pack in {job.data} changed during the sweep. Run the command again.")
         pack.channel(name).verify_pixels()
     batch_size = spec.recipe.batch_size if spec.recipe else 16
     return FlareData(
-        pack, spec.channels, spec.scenario, spec.split, spec.fold, spec.split_seed, batch_size, spec.seed, spec.selects_on
+        pack,
+        spec.channels,
+        spec.scenario,
+        spec.split,
+        spec.fold,
+        spec.split_seed,
+        batch_size,
+        spec.seed,
+        spec.selects_on,
     )
 
 
-def build_module(job: Job, data: FlareData, device: torch.device, bf16: bool) -> tuple[FlareModule, checkpoint.Card | None]:
+def build_module(
+    job: Job, data: FlareData, device: torch.device, bf16: bool
+) -> tuple[FlareModule, checkpoint.Card | None]:
     """The module ready to train, and the card of the checkpoint that it starts from."""
     spec, parent = job.spec, None
     torch.manual_seed(spec.seed)

@@ -8,11 +8,26 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import xxhash
+from filelock import FileLock
 
 from data_prep.errors import InputError
+from data_prep.files import write_text
 
 FORMAT_VERSION = 1
-PREDICTION_COLUMNS = ["id", "region", "split", "scenario", "protocol", "peak_flux", "label", "score", "probability", "forecast"]
+PLANS = ".plans"
+PREDICTION_COLUMNS = [
+    "id",
+    "region",
+    "split",
+    "scenario",
+    "protocol",
+    "peak_flux",
+    "label",
+    "score",
+    "probability",
+    "forecast",
+]
 
 
 @dataclass(frozen=True)
@@ -81,7 +96,14 @@ class RunFolder:
         result = self.read_result()
         expected = sum(scores["samples"] for split in ("validation", "test") for scores in result[split].values())
         try:
-            types = {"id": str, "region": str, "label": int, "forecast": int, "score": float, "probability": float}
+            types = {
+                "id": str,
+                "region": str,
+                "label": int,
+                "forecast": int,
+                "score": float,
+                "probability": float,
+            }
             table = pd.read_csv(self.predictions, usecols=PREDICTION_COLUMNS, dtype=types, float_precision="round_trip")
         except (ValueError, FileNotFoundError):
             raise self.damaged(self.predictions) from None
@@ -104,6 +126,20 @@ def find_runs(root: Path) -> list[RunFolder]:
             found.append(run)
         seen.add(real)
     return found
+
+
+def write_plan(out: Path, runs: set[RunFolder]) -> None:
+    """Note which runs a sweep is to make, so that a report can name those that never started."""
+    text = "".join(sorted(f"{run.path.relative_to(out).as_posix()}\n" for run in runs))
+    path = out / PLANS / f"{xxhash.xxh3_64_hexdigest(text.encode())}.txt"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(".lock")):
+        write_text(path, text)
+
+
+def planned_runs(root: Path) -> list[RunFolder]:
+    plans = (root / PLANS).glob("*.txt")
+    return [RunFolder(root / line) for plan in plans for line in plan.read_text(encoding="utf-8").splitlines()]
 
 
 def to_json(value: Any) -> str:

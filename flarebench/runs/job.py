@@ -10,7 +10,7 @@ import xxhash
 from data_prep.errors import InputError, some
 from data_prep.pack import Pack
 from flarebench.data.splits import assign_roles, check_classes
-from flarebench.models.settings import KNOWN_MODELS, STATS
+from flarebench.models.settings import KNOWN_MODELS, LINEAR
 from flarebench.runs.folder import RunFolder
 from flarebench.runs.spec import Spec
 from flarebench.runs.tracking import Tracking
@@ -60,7 +60,16 @@ class Planner:
             self._packs[data] = Pack(data)
         pack = self._packs[data]
         channels = {name: pack.channel(name) for name in spec.channels}
-        key = (data, spec.split, spec.fold, spec.split_seed, spec.scenario, spec.protocol, spec.model.name, init_from)
+        key = (
+            data,
+            spec.split,
+            spec.fold,
+            spec.split_seed,
+            spec.scenario,
+            spec.protocol,
+            spec.model.name,
+            init_from,
+        )
         if key not in self._checked:
             self._checked[key] = self._check(spec, pack, init_from)
         inherited, synthetic = self._checked[key]
@@ -95,8 +104,8 @@ def _check_start(path: Path, spec: Spec, validation: set[str], test: set[str]) -
 
     state = checkpoint.read(path)
     card, name = checkpoint.read_card(state, path), state["hyper_parameters"]["model"]["name"]
-    if STATS in (name, spec.model.name):
-        raise InputError("model=stats is fitted in closed form and can't be fine-tuned. Leave out init_from.")
+    if name in LINEAR or spec.model.name in LINEAR:
+        raise InputError("Linear models are fitted in closed form and can't be fine-tuned. Leave out init_from.")
     if name != spec.model.name:
         raise InputError(f"{path} holds a {name}, not a {spec.model.name}. Add model.name={name}.")
     advice = "Use the split and fold that it was trained with, or another checkpoint."

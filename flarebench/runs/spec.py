@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from data_prep.channels import channel_label, parse_channels
 from data_prep.errors import InputError, choose
 from flarebench.data.scenarios import TRAINABLE
 from flarebench.data.splits import FOLDS, SPLITS
-from flarebench.models.settings import STATS, Model, Recipe, check_range
+from flarebench.models.settings import LINEAR, Model, Recipe, check_range
 
 TRAINING_VERSION = 1  # raise it when the same spec would train to another result
 PROTOCOLS = ("strict", "test_selected")
@@ -43,7 +44,7 @@ class Spec:
         check_range("seed", self.seed, 0, 2**32 - 1, whole=True)
         check_range("split_seed", self.split_seed, 0, 2**32 - 1, whole=True)
         check_range("fold", self.fold, 0, FOLDS - 1, whole=True)
-        if self.model.name == STATS:  # fitted in closed form, in fp32
+        if self.model.name in LINEAR:
             self.recipe, self.epochs, self.precision = None, 1, "auto"
         elif self.recipe is None:
             raise InputError(f"model={self.model.name} needs a recipe. Give recipe=fast or recipe=paper.")
@@ -61,6 +62,16 @@ class Spec:
         run = canonical(self) | {"fingerprints": fingerprints, "training_version": TRAINING_VERSION}
         group = {key: value for key, value in run.items() if key not in ("seed", "fold")}
         return _digest(run), _digest(group)
+
+
+def caveats(synthetic: bool, protocols: Collection[str]) -> list[str]:
+    """What every output of such runs has to say."""
+    notes = {
+        "SYNTHETIC data: these results show that the code works, not that a model has skill.": synthetic,
+        "test_selected: epoch and threshold were chosen on the test split, which flatters the scores.": "test_selected"
+        in protocols,
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def canonical(value: Any) -> Any:

@@ -6,17 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from flarebench.models.settings import STATS
+from flarebench.models.settings import LINEAR
 from flarebench.runs.job import Job
+from flarebench.runs.spec import caveats
 
-WEIGHTS_MB = {"resnet50": 95, "googlenet": 23, "densenet121": 29, "resnet18": 45, STATS: 0}
+WEIGHTS_MB = {"resnet50": 95, "googlenet": 23, "densenet121": 29, "resnet18": 45} | dict.fromkeys(LINEAR, 0)
 OTHER_WEIGHTS_MB = 100
 TABLES_MB = 3  # at the full dataset's size
 RESUME_STATE = 8  # times the weights: two copies, each with two Adam moments and the best epoch
-NOTES = {
-    "synthetic": "SYNTHETIC data: these scores show that the code works, not that a model has skill.",
-    "test_selected": "test_selected: epoch and threshold were chosen on the test split, which flatters the scores.",
-}
 
 
 def _axes(jobs: Sequence[Job]) -> pd.DataFrame:
@@ -30,7 +27,7 @@ def _axes(jobs: Sequence[Job]) -> pd.DataFrame:
         ]
     )
     main = ["scenario", "channel", "model", "seed"]
-    networks = table[table.model != STATS]
+    networks = table[~table.model.isin(LINEAR)]
     training = [key for key in table if key in ("epochs", "precision") or key.startswith("recipe.")]
     varying = [key for key in table if key not in main and (networks if key in training else table)[key].nunique() > 1]
     if "recipe.name" in varying:
@@ -67,16 +64,21 @@ def closing_table(jobs: Sequence[Job], failures: dict[Path, str]) -> str:
             rows.append(
                 axes
                 | scored
-                | {"val TSS": result["validation"][scenario]["tss"], "val Gini": result["validation"][scenario]["gini"]}
+                | {
+                    "val TSS": result["validation"][scenario]["tss"],
+                    "val Gini": result["validation"][scenario]["gini"],
+                }
                 | {"test TSS": test["tss"], "test Gini": test["gini"]}
-                | {"test events": f"{test['tp'] + test['fn']}/{test['samples']}", "folder": str(job.folder.path)}
+                | {
+                    "test events": f"{test['tp'] + test['fn']}/{test['samples']}",
+                    "folder": str(job.folder.path),
+                }
             )
     lines = []
     if rows:
         scores = dict.fromkeys(("val TSS", "val Gini", "test TSS", "test Gini"), "{:.3f}".format)
         lines += [pd.DataFrame(rows).to_string(index=False, formatters=scores, na_rep="-"), ""]
-    lines += [NOTES["synthetic"]] * any(job.synthetic for job in jobs)
-    lines += [NOTES["test_selected"]] * any(job.spec.protocol == "test_selected" for job in jobs)
+    lines += caveats(any(job.synthetic for job in jobs), {job.spec.protocol for job in jobs})
     lines += sorted(problem for problem in problems if problem)
     failed = [job for job in jobs if not job.folder.finished]
     for job in failed:

@@ -28,7 +28,11 @@ class View:
         self._console = console or Console(stderr=True, soft_wrap=True, markup=False, highlight=False)
         # No refresh thread and no redirection: workers are forked from this process.
         self._live = Live(
-            console=self._console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
         )
 
     def __enter__(self) -> Self:

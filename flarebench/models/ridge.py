@@ -1,26 +1,16 @@
-"""A ridge regression on a few statistics of each channel: the baseline that a network has to beat."""
+"""Ridge regression on a few features of each channel, fitted in closed form."""
 
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
 
-QUANTILES = (0.9, 0.99, 0.999, 0.9999)
-PER_CHANNEL = 2 + len(QUANTILES)
-PENALTY_PER_FEATURE = 5.0  # worth this many samples, so it fades on a larger dataset
+from flarebench.models.features import PER_CHANNEL, physical_measures, pixel_statistics
+from flarebench.models.settings import PHYSICAL, STATS
+
+# The penalty is in samples per feature, so it fades on a larger dataset.
+FEATURES_AND_PENALTY = {STATS: (pixel_statistics, 5.0), PHYSICAL: (physical_measures, 30.0)}
 MAX_DEVIATIONS = 4.0
-
-
-def pixel_statistics(images: Tensor) -> Tensor:
-    """Mean, standard deviation and upper quantiles of each frame, from its histogram."""
-    pixels = images.flatten(-2).flatten(0, -2).long()
-    share = torch.zeros(pixels.shape[0], 256, device=images.device)
-    share = share.scatter_add(1, pixels, share.new_ones(()).expand(pixels.shape)) / pixels.shape[1]
-    levels = torch.arange(256.0, device=images.device)
-    mean = (share * levels).sum(1)
-    deviation = (share * (levels - mean[:, None]) ** 2).sum(1).sqrt()
-    quantiles = [(share.cumsum(1) < q).sum(1).float() for q in QUANTILES]
-    return torch.stack([mean, deviation, *quantiles], dim=1).view(*images.shape[:-2], PER_CHANNEL)
 
 
 class Ridge(nn.Module):
@@ -31,16 +21,18 @@ class Ridge(nn.Module):
     weights: Tensor
     intercept: Tensor
 
-    def __init__(self, channels: tuple[str, ...]) -> None:
+    def __init__(self, name: str, channels: tuple[str, ...]) -> None:
         super().__init__()
+        self.channels = channels
+        self.measure, self.penalty = FEATURES_AND_PENALTY[name]
         self.register_buffer("mean", torch.zeros(len(channels), PER_CHANNEL))
         self.register_buffer("std", torch.ones(len(channels), PER_CHANNEL))
         self.register_buffer("weights", torch.zeros(2 ** len(channels), len(channels) * PER_CHANNEL))
         self.register_buffer("intercept", torch.zeros(()))
 
     def features(self, images: Tensor, usable: Tensor) -> Tensor:
-        """B × channels × statistics, averaged over the usable frames."""
-        return (pixel_statistics(images) * usable[..., None]).sum(2) / usable.sum(2, keepdim=True).clamp(min=1)
+        parts = [self.measure(images[:, k], usable[:, k], name) for k, name in enumerate(self.channels)]
+        return torch.stack(parts, dim=1)
 
     def fit(self, batches: Iterable[tuple[Tensor, Tensor]], target: Tensor, weight: Tensor) -> None:
         parts = [(self.features(images, usable), usable.any(dim=2)) for images, usable in batches]
@@ -57,7 +49,7 @@ class Ridge(nn.Module):
         channel = torch.arange(z.shape[1], device=z.device) // self.mean.shape[1]
         for subset in range(1, len(self.weights)):
             used = (subset >> channel & 1).bool()
-            penalty = PENALTY_PER_FEATURE * used.sum() * weight.square().sum()
+            penalty = self.penalty * used.sum() * weight.square().sum()
             system = covariance[used][:, used] + penalty * torch.eye(int(used.sum()), device=z.device)
             self.weights[subset, used] = torch.linalg.solve(system, relation[used]).float()
 

@@ -1,0 +1,94 @@
+"""Packs, image files and arrays, all as a stream of small batches."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from data_prep.channels import SIZE, STEPS
+from data_prep.errors import InputError
+from data_prep.frames import Frames, is_blank, is_usable
+from data_prep.pack import TABLE, Pack
+from data_prep.parallel import chunks_ahead
+from data_prep.source import Source
+from data_prep.summary import left_out
+from flarebench.data.batches import EVAL_BATCH
+
+
+@dataclass
+class Chunk:
+    images: torch.Tensor
+    usable: torch.Tensor
+    present: np.ndarray
+    synthetic: bool
+    unreadable: list[str]
+
+
+@dataclass
+class Inputs:
+    samples: pd.DataFrame  # id, region and peak_flux
+    channels: tuple[str, ...]
+    frames: Callable[[str, range], Frames]
+    notes: list[str]
+
+    def chunks(self, wanted: tuple[str, ...]) -> Iterator[tuple[range, Chunk]]:
+        def read(rows: range) -> Chunk:
+            parts = [self.frames(c, rows) if c in self.channels else Frames.empty(len(rows)) for c in wanted]
+            images, present, flagged, blank = (
+                np.stack([getattr(part, name) for part in parts], axis=1)
+                for name in ("images", "present", "flagged", "blank")
+            )
+            usable = torch.from_numpy(is_usable(present, flagged, blank))
+            unreadable = [problem for part in parts for problem in part.unreadable]
+            return Chunk(torch.from_numpy(images), usable, present, any(p.synthetic for p in parts), unreadable)
+
+        return chunks_ahead(read, len(self.samples), EVAL_BATCH)
+
+
+@contextmanager
+def open_inputs(source: str | Path | np.ndarray, channels: tuple[str, ...]) -> Iterator[Inputs]:
+    if isinstance(source, np.ndarray):
+        yield _from_array(source, channels)
+        return
+    path = Path(source).expanduser()
+    if (path / TABLE).is_file():
+        pack = Pack(path)
+        for name in set(channels) & set(pack.channels):
+            pack.channel(name).verify_pixels()
+        yield _checked(Inputs(pack.samples, pack.channels, pack.frames, []), channels, path)
+    else:
+        with Source(path) as files:
+            yield _checked(Inputs(files.samples, files.channels, files.frames, left_out(files)), channels, path)
+
+
+def _checked(inputs: Inputs, channels: tuple[str, ...], path: Path) -> Inputs:
+    if absent := [name for name in channels if name not in inputs.channels]:
+        inputs.notes.append(f"{path} has no {', '.join(absent)} images, which the model uses.")
+    return inputs
+
+
+def _from_array(array: np.ndarray, channels: tuple[str, ...]) -> Inputs:
+    sample = (len(channels), STEPS, SIZE, SIZE)
+    shapes = [sample] + [sample[1:]] * (len(channels) == 1)
+    if (
+        array.dtype != np.uint8
+        or not array.size
+        or not any(shape in (array.shape, array.shape[1:]) for shape in shapes)
+    ):
+        raise InputError(
+            f"Got a {array.dtype} array of shape {array.shape}. Give uint8 images of shape (samples, "
+            f"{', '.join(map(str, sample))}), for the channels {', '.join(channels)}, with zeros for a missing frame."
+        )
+    array = array.reshape(-1, *sample)
+
+    def frames(channel: str, rows: range) -> Frames:
+        images = array[rows.start : rows.stop, channels.index(channel)]
+        present = np.ones(images.shape[:2], bool)
+        return Frames(images, present, ~present, is_blank(images))
+
+    samples = pd.DataFrame({"id": [str(k) for k in range(len(array))], "region": "", "peak_flux": np.nan})
+    return Inputs(samples, channels, frames, [])

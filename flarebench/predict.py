@@ -1,0 +1,72 @@
+"""Forecast from a checkpoint or a folder of runs."""
+
+import argparse
+import sys
+
+from data_prep.errors import InputError, require_extra, short_errors
+from data_prep.files import user_path, write_csv
+
+MOST_PRINTED = 10
+
+
+def event_rate(text: str) -> float | dict[str, float]:
+    if "=" not in text:
+        return float(text)
+    return {name: float(rate) for name, rate in (item.split("=") for item in text.split(","))}
+
+
+@short_errors()
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m flarebench.predict", description=__doc__)
+    parser.add_argument("model", type=user_path, help="a best.ckpt, or a folder whose runs form an ensemble")
+    parser.add_argument(
+        "source", type=user_path, help="a pack, a dataset's tree or zip, or a split's or sample's folder"
+    )
+    parser.add_argument("--out", type=user_path, default="forecasts.csv", help="default: %(default)s")
+    parser.add_argument("--group", help="which model, if the folder holds several")
+    parser.add_argument(
+        "--event-rate",
+        type=event_rate,
+        help="such as 0.05, or c_plus=0.2,m_plus=0.03 (default: as in training)",
+    )
+    parser.add_argument(
+        "--precision",
+        choices=("auto", "32", "bf16"),
+        default="auto",
+        help="default: as in training, if fast here",
+    )
+    parser.add_argument(
+        "--explain", action="store_true", help="also write a figure per sample, in a folder beside --out"
+    )
+    args = parser.parse_args(argv)
+    if args.out.suffix.lower() != ".csv" or args.out.name.lower() in (
+        "meta_data.csv",
+        "samples.csv",
+        "predictions.csv",
+    ):
+        raise InputError(f"--out {args.out} could overwrite data or a model. Give a name like forecasts.csv.")
+    if args.explain:
+        require_extra("explain", "captum")
+
+    from flarebench.forecasting import Forecaster
+    from flarebench.models import hardware
+
+    hardware.tune_process(hardware.default_device())
+    model = Forecaster.load(args.model, args.group, args.precision)
+    if args.event_rate is not None:
+        model = model.with_event_rate(args.event_rate)
+    table = model.forecast(args.source)
+    write_csv(args.out, table)
+    print("\n".join(table.attrs["notes"]), file=sys.stderr)
+    if len(table) <= MOST_PRINTED:
+        print(table.loc[:, :"status"].to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
+    print(f"Wrote {table.id.nunique()} samples' forecasts to {args.out}")
+    if args.explain:
+        from flarebench.forecasting.explain import explain
+
+        folder = args.out.with_name(f"{args.out.stem}_explained")
+        print(f"Wrote {len(explain(model, args.source, table, folder))} figures to {folder}")
+
+
+if __name__ == "__main__":
+    main()
