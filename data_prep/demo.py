@@ -13,7 +13,6 @@ from filelock import FileLock
 
 from data_prep import images
 from data_prep.channels import CHANNELS, OBSERVATION_MINUTES, SIZE, STEP_MINUTES
-from data_prep.pack import Pack
 from data_prep.packing import write_pack
 from data_prep.source import META_DATA, Source, frame_name
 
@@ -25,12 +24,12 @@ TYPICAL_LOG_FLUX = (-6.7, -5.5, -4.6)
 GRID = np.linspace(-1, 1, SIZE, dtype=np.float32)
 
 
-def demo_pack(channels: tuple[str, ...]) -> Path:
+def demo_pack() -> Path:
     """The pack behind `data=demo`, made on first use."""
-    if not all((PACK / f"{name}.h5").exists() for name in channels):
+    if not all((PACK / f"{name}.h5").exists() for name in CHANNELS):
         with Source(demo_tree(RAW), need_labels=True) as source:
-            write_pack(source, PACK, channels)
-    return Pack(PACK).path
+            write_pack(source, PACK, CHANNELS)
+    return PACK
 
 
 def demo_tree(folder: Path) -> Path:

@@ -66,7 +66,8 @@ def make_sample(files: list[Path], position: str, time: datetime, out: Path, see
     if not candidates:
         times = [f"{start + timedelta(minutes=m):%Y-%m-%d %H:%M}" for m in STEP_MINUTES]
         raise InputError(
-            f"No file is an AIA or HMI image from within {STEP_TOLERANCE_MINUTES} minutes of {some(times)} UTC. Check --time."
+            f"No file is an AIA or HMI image from within {STEP_TOLERANCE_MINUTES} minutes of {some(times)} UTC. "
+            "Check --time."
         )
     for flagged, _, name, channel, step, pixels in sorted(candidates, key=lambda item: item[:3]):
         path = out / frame_name(start + timedelta(minutes=STEP_MINUTES[step]), channel)

@@ -36,7 +36,7 @@ def read_samples(file: Path | io.BytesIO) -> pd.DataFrame:
         keep_default_na=False,
         parse_dates=["start", "end"],
         date_format="ISO8601",
-        float_precision="round_trip",
+        converters={"peak_flux": float},  # exact, which pandas' own parser has not always been
     )
 
 

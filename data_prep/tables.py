@@ -110,10 +110,10 @@ def read_table(data: bytes, name: str, required: Sequence[str]) -> Table:
     try:
         skipped, delimiter, header = _find_header(lines, name, required)
         reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True)
-        rows = {skipped + reader.line_num: [cell.strip() for cell in row] for row in reader}
+        numbered = [(skipped + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
         raise InputError(f"{name} is not valid CSV ({error}). Check its quotes.") from None
-    rows = {line: row for line, row in rows.items() if any(row)}
+    rows = {line: row for line, row in numbered if any(row)}
     if not rows:
         raise InputError(f"{name} has a header but no rows. Check that it was saved whole.")
     width = len(header)

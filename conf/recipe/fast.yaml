@@ -1,5 +1,6 @@
 # @package _global_
-epochs: 12
+# Few epochs at full size: magnetograms lose skill when shrunk.
+epochs: 5
 recipe:
   name: fast
   optimizer: adamw
@@ -7,6 +8,6 @@ recipe:
   lr: 3.0e-4
   weight_decay: 0.05
   batch_size: 16
-  image_size: 128
+  image_size: 256
   keep: last
   flips: true

@@ -10,7 +10,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override, Transformer
 from omegaconf import DictConfig, OmegaConf
 
-from data_prep.channels import CHANNELS, parse_channels
+from data_prep.channels import CHANNELS
+from data_prep.demo import demo_pack
 from data_prep.errors import InputError, choose
 from data_prep.files import user_path
 from flarebench.config.schema import KEYS
@@ -29,14 +30,9 @@ PLAIN_AXES = ("channel", "scenario", "seed", "fold", "split_seed")
 
 def to_job(values: dict[str, Any], planner: Planner) -> Job:
     """The job that a resolved config describes."""
-    nested = {"model": Model(**values["model"]), "recipe": Recipe(**values["recipe"])}
+    nested: dict[str, Any] = {"model": Model(**values["model"]), "recipe": Recipe(**values["recipe"])}
     spec = Spec(**{key: values[key] for key in Spec.__dataclass_fields__} | nested)
-    if values["data"] == "demo":
-        from data_prep.demo import demo_pack
-
-        data = demo_pack(parse_channels(spec.channel))
-    else:
-        data = user_path(values["data"])
+    data = demo_pack() if values["data"] == "demo" else user_path(values["data"])
     init_from = user_path(values["init_from"]) if values["init_from"] else None
     return planner.plan(spec, data, user_path(values["out"]), init_from, values["compile"], Tracking(**values["wandb"]))
 

@@ -33,7 +33,7 @@ class Forecaster:
     def load(
         cls, path: str | Path, group: str | None = None, precision: str = "auto", device: str | None = None
     ) -> Self:
-        """From a best.ckpt, or a folder whose runs form an ensemble. `auto` is the precision of training, if fast here."""
+        """From a best.ckpt, or a folder whose runs form an ensemble. `auto` precision follows training."""
         networks, card = load_members(Path(path).expanduser(), group)
         precision = choose("precision", precision, PRECISIONS)
         target = torch.device(device) if device else hardware.default_device()

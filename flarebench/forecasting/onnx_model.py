@@ -49,7 +49,7 @@ def export(model: Forecaster, out: Path) -> float:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), atomic(out) as partial:
         program = torch.onnx.export(
-            Graph(model).to(memory_format=torch.contiguous_format).eval(),  # type: ignore[call-overload]
+            Graph(model).to(memory_format=torch.contiguous_format).eval(),
             (torch.tensor(images[:2]), torch.tensor(usable[:2])),
             input_names=["images", "usable"],
             output_names=["score", "probability", "forecast"],

@@ -1,6 +1,7 @@
 """Image networks by name, without their classifier, taking any number of planes."""
 
 import difflib
+from typing import Any
 
 import timm
 import torch
@@ -26,8 +27,8 @@ def build(name: str, planes: int, image_size: int, pretrained: bool = False) -> 
     if name == GOOGLENET:
         return _googlenet(planes, pretrained), 1024
     config = timm.get_pretrained_cfg(name)
-    sized = {"img_size": image_size} if config and config.fixed_input_size else {}
-    net = timm.create_model(name, pretrained, in_chans=planes, num_classes=0, **sized)
+    sized: dict[str, Any] = {"img_size": image_size} if config and config.fixed_input_size else {}
+    net: Any = timm.create_model(name, pretrained, in_chans=planes, num_classes=0, **sized)
     if pretrained:
         stems = net.pretrained_cfg["first_conv"]
         for stem in [stems] if isinstance(stems, str) else stems:

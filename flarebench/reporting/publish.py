@@ -4,7 +4,7 @@ from pathlib import Path
 
 from data_prep.errors import InputError
 from flarebench.reporting.report import PAGE, Report
-from flarebench.runs.tracking import Mirror, Tracking
+from flarebench.runs.tracking import Mirror, Tracking, import_wandb
 
 
 def publish(report: Report, out: Path, mode: str) -> str:
@@ -15,8 +15,7 @@ def publish(report: Report, out: Path, mode: str) -> str:
     titles = [section.cohort.title for section in report.sections]
     with Mirror(tracking, out, name=f"report: {titles[0]}", job_type="report", notes="; ".join(titles)) as mirror:
         with mirror.forgiving():
-            import wandb
-
+            wandb = import_wandb()
             items: dict[str, object] = {"page": wandb.Html((out / PAGE).read_text(encoding="utf-8"), inject=False)}
             for section in report.sections:
                 folder, prefix = report.folder(section, out), section.cohort.name

@@ -173,8 +173,8 @@ def _roc(axes: Axes, entry: Entry, colour: str) -> None:
 
 
 def _reliability(axes: Axes, entry: Entry, colour: str) -> None:
-    pooled = (np.concatenate([getattr(r, name) for r in entry.repeats]) for name in ("label", "probability"))
-    forecast, observed, count = skill.reliability(*pooled)
+    labels, chances = (np.concatenate([getattr(r, name) for r in entry.repeats]) for name in ("label", "probability"))
+    forecast, observed, count = skill.reliability(labels, chances)
     axes.plot(forecast, observed, color=colour, linewidth=1, label=_label(entry))
     axes.scatter(forecast, observed, 6 + 120 * count / count.sum(), colour)
     _diagonal(axes, "forecast probability", "observed frequency")

@@ -1,6 +1,7 @@
 """What all figures share."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,7 +15,7 @@ COLOURS = (
     "#56B4E9",
 )  # Okabe–Ito, safe for colour blindness
 GREY = "#666666"
-RC = {
+RC: Any = {
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.spines.top": False,

@@ -73,7 +73,9 @@ def run_epochs(
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*(does not have many workers|LeafSpec|GPU available but not used)")
+        warnings.filterwarnings(
+            "ignore", ".*(does not have many workers|LeafSpec|GPU available but not used|`srun` command)"
+        )
         trainer = Trainer(
             accelerator=device.type,
             devices=1,

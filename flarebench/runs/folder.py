@@ -96,15 +96,9 @@ class RunFolder:
         result = self.read_result()
         expected = sum(scores["samples"] for split in ("validation", "test") for scores in result[split].values())
         try:
-            types = {
-                "id": str,
-                "region": str,
-                "label": int,
-                "forecast": int,
-                "score": float,
-                "probability": float,
-            }
-            table = pd.read_csv(self.predictions, usecols=PREDICTION_COLUMNS, dtype=types, float_precision="round_trip")
+            types = {"id": str, "region": str, "label": int, "forecast": int}
+            exact = dict.fromkeys(("peak_flux", "score", "probability"), float)
+            table = pd.read_csv(self.predictions, usecols=PREDICTION_COLUMNS, dtype=types, converters=exact)
         except (ValueError, FileNotFoundError):
             raise self.damaged(self.predictions) from None
         if len(table) != expected:

@@ -34,7 +34,8 @@ def evaluate(network: Network, data: FlareData, spec: Spec) -> tuple[Calibration
             _, threshold = skill.best_tss(SCENARIOS[name].labels(flux[used]), scores["test"][used])
             calibrations[name] = replace(calibration, threshold=threshold)
 
-    tables, results = [], {}
+    tables = []
+    results: dict[str, Any] = {}
     for role in HELD_OUT:
         table = decide(samples[role], scores[role], calibrations).dropna(subset="label")
         tables.append(table.assign(split=role, protocol=spec.protocol)[PREDICTION_COLUMNS])

@@ -42,7 +42,7 @@ class Mirror:
             return
         if mode != "offline":
             with self.forgiving():
-                if _logged_in():
+                if import_wandb().login(prompt=False, verify=False):
                     self.run = _start(tracking, folder, "online", init)
                 elif mode == "online":
                     raise ConnectionError("not logged in, so the run is kept offline; run `wandb login`")
@@ -77,10 +77,9 @@ class Mirror:
         if self.run is None:
             return
         with self.forgiving():
-            import wandb
-
             from flarebench.verification.skill import roc
 
+            wandb = import_wandb()
             summary = {"best_epoch": result["best_epoch"]}
             for split in ("validation", "test"):
                 for scenario, scores in result[split].items():
@@ -98,19 +97,18 @@ class Mirror:
             self.run.log({"roc": plot, "predictions": wandb.Table(dataframe=predictions)})
 
 
-def _logged_in() -> bool:
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # asking may start its service
+def import_wandb() -> Any:
+    """Late, because it is slow, and with error reporting off, which its service reads once as it starts."""
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     import wandb
 
-    return wandb.login(prompt=False, verify=False)
+    return wandb
 
 
 def _start(tracking: Tracking, folder: Path, mode: str, init: dict[str, Any]) -> Any:
     home, offline = folder / "wandb", mode == "offline"
     home.mkdir(parents=True, exist_ok=True)
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-    import wandb
-
+    wandb = import_wandb()
     # The id is stored, not derived from the hash: W&B never takes back the id of a deleted run.
     id_file = home / "id"
     if not (id_file.exists() and id_file.read_text()):

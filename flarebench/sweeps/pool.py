@@ -23,6 +23,7 @@ from filelock import Timeout
 
 from flarebench.runs.attempt import cause, train
 from flarebench.runs.job import Job
+from flarebench.runs.tracking import import_wandb
 from flarebench.sweeps.slots import Slot
 from flarebench.sweeps.view import View
 
@@ -69,7 +70,7 @@ def _preload(tracked: bool) -> None:
     importlib.import_module("flarebench.runs.fit")
     if tracked:
         with suppress(Exception):  # the job notes it and goes on
-            importlib.import_module("wandb")
+            import_wandb()
     gc.freeze()  # or each worker's collector would touch, and so copy, every imported object
 
 

@@ -35,7 +35,8 @@ def make_slots(gpus: int | list[int] | None = None, jobs_per_device: int | None 
     wanted = range(len(visible)) if gpus is None else range(gpus) if isinstance(gpus, int) and gpus >= 0 else gpus
     if not isinstance(wanted, range | list) or any(k not in range(len(visible)) for k in wanted):
         raise InputError(
-            f"gpus={gpus} doesn't fit the {len(visible)} visible GPUs. Give a count (0 for the CPU) or a list like [0,2]."
+            f"gpus={gpus} doesn't fit the {len(visible)} visible GPUs. "
+            "Give a count (0 for the CPU) or a list like [0,2]."
         )
     devices: list[str | None] = [visible[k] for k in wanted] or [None]
     if jobs_per_device is None:

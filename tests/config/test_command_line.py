@@ -1,0 +1,109 @@
+import shutil
+
+import pytest
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hypothesis import given
+from hypothesis import strategies as st
+
+from flarebench.config.arguments import for_hydra
+from tests.helpers import REPO, results, run
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """A folder with the demo data, which the first command there generates."""
+    return tmp_path_factory.mktemp("home")
+
+
+def planned(home, *arguments):
+    lines = run("flarebench.train", "data=demo", "dry_run=true", *arguments, cwd=home).stdout.splitlines()
+    assert "GB of disk" in lines[-1]
+    return [line.split()[-1] for line in lines[1:-2]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "count"),
+    [
+        ("-m experiment=paper", 450),
+        ("+experiment=paper ++seed=3", 90),
+        ("-m experiment=paper channel=94,211 model=resnet18 scenario=c_plus", 10),
+        ("-m experiment=paper,fast", 650),
+        ("experiment=demo", 8),
+        ("experiment=forecaster", 5),
+        ("channel=glob(1*) -m seed=range(0,2)", 8),
+        ("channel=94+211,211+094,Magnetogram,magnetogram,fused", 3),
+        ("model=glob(*) recipe=fast,paper", 10),
+    ],
+)
+def test_grids(arguments, count, home):
+    folders = planned(home, *arguments.split())
+    assert len(folders) == len(set(folders)) == count
+    assert not (home / "multirun").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("channel=94,95", "Choose from: 94, 131"),
+        ("+chanel=94", "Did you mean channel?"),
+        ("model=densenet", "densenet121"),
+        ("model.name=resnet5O", "resnet50"),
+        ("scenario=m_vs_x", "m_vs_c"),
+        ("channel=glob(x*)", "matches nothing"),
+        ("channel=94, 211", "commas alone"),
+        ("fold=5", "from 0 to 4"),
+        ("seed=1.5,2", "whole number"),
+        ("gpus=0,1", "gpus=[0,1]"),
+        ("data=nowhere", "python -m data_prep"),
+        ("channel=335", "--channels 335"),
+    ],
+)
+def test_mistakes_fail_before_anything_trains(arguments, message, pack, tmp_path):
+    done = run("flarebench.train", "-m", f"data={pack}", *arguments.split(), ok=False, cwd=tmp_path)
+    assert message in done.stderr and not list(tmp_path.iterdir())
+
+
+@given(st.text("ab é=[](),'\"\\#~:", min_size=1).filter(lambda s: s[0] not in "~'\"" and "" not in s.split(",")))
+def test_any_path_reaches_hydra_whole(path):
+    assert OverridesParser.create().parse_override(for_hydra([f"out={path}"])[0]).value() == path
+
+
+def test_own_presets_and_awkward_paths(pack, tmp_path):
+    shutil.copytree(pack, tmp_path / "mes données [1]")
+    for name, text in {
+        "model/mine.yaml": "name: stats",
+        "experiment/ours.yaml": "# @package _global_\ndefaults: [override /model: mine]\nfold: ${seed}\n"
+        "hydra: {sweeper: {params: {seed: '1,2'}}}",
+    }.items():
+        (tmp_path / "conf" / name).parent.mkdir(parents=True)
+        (tmp_path / "conf" / name).write_text(text)
+    arguments = [
+        "data=~/mes données [1]",
+        "out=~/é a=b",
+        "--config-dir",
+        "conf",
+        "experiment=ours",
+        "wandb.mode=disabled",
+    ]
+    run("flarebench.train", *arguments, "hydra/launcher=basic", cwd=tmp_path, env={"HOME": str(tmp_path)})
+    assert [(r["seed"], r["fold"]) for r in results(tmp_path / "é a=b").values()] == [(1, 1), (2, 2)]
+    assert {path.name for path in tmp_path.iterdir()} >= {"conf", "é a=b"} and not (tmp_path / "~").exists()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [f"{name} --help" for name in ("data_prep", "data_prep.fits")]
+    + [f"flarebench.{name} --help" for name in ("train", "report", "score", "predict", "export")]
+    + ["flarebench.train experiment=demo dry_run=true"],
+)
+def test_help_and_dry_runs_do_without_torch(arguments, home):
+    done = run(*arguments.split(), cwd=home, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "usage" in done.stdout or "to run" in done.stdout
+    assert " torch" not in done.stderr and " wandb" not in done.stderr
+
+
+def test_every_preset_is_in_the_help():
+    text = run("flarebench.train", "--help").stdout
+    assert all(
+        path.stem in text for group in ("model", "recipe", "experiment") for path in (REPO / "conf" / group).iterdir()
+    )

@@ -1,0 +1,45 @@
+"""Against the one-node Slurm that `.ci/slurm` starts. These never touch a cluster of yours."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.helpers import SMALL, command, read_csv, results, run, wait_for
+
+pytestmark = pytest.mark.skipif(not os.environ.get("FLAREBENCH_TEST_SLURM"), reason="no test Slurm is running")
+SLURM = ["hydra/launcher=slurm", "hydra.launcher.gres=null", "hydra.launcher.mem_gb=1", "wandb.mode=disabled"]
+SLURM += ["hydra.launcher.cpus_per_task=1"]
+
+
+def queue():
+    listing = ["squeue", "--noheader", "--array", "--format=%i"]
+    return subprocess.run(listing, capture_output=True, text=True, check=True).stdout.split()
+
+
+def test_an_array_isolates_a_lost_job_and_resubmits_only_that(pack, tmp_path):
+    out = tmp_path / "runs é"
+    arguments = [f"data={pack}", f"out={out}", "model=stats", "seed=0,1,2", *SLURM]
+    with subprocess.Popen(command("flarebench.train", *arguments), stdout=subprocess.PIPE, text=True) as process:
+        (submitted,) = wait_for(lambda: list(out.glob(".slurm/*/*_0_submitted.pkl")))
+        subprocess.run(["scancel", "--signal=KILL", submitted.name.removesuffix("_submitted.pkl")], check=True)
+        table = process.communicate(timeout=200)[0]
+    assert process.returncode == 1 and "cancelled" in table and len(results(out)) == 2
+    run("flarebench.train", *arguments)
+    assert len(results(out)) == 3 and len(list(out.glob(".slurm/*/*_submitted.pkl"))) == 4
+
+
+def test_a_job_at_its_time_limit_is_requeued_and_resumes(pack, tmp_path):
+    limits = ["hydra.launcher.timeout_min=2", "hydra.launcher.signal_delay_s=110"]
+    arguments = [f"data={pack}", f"out={tmp_path}", *SLURM, *limits, *SMALL, "epochs=5000"]
+    with subprocess.Popen(command("flarebench.train", *arguments), stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_for(lambda: any("Requeued" in log.read_text() for log in tmp_path.glob(".slurm/*/*.out")), 150)
+            (history,) = tmp_path.rglob("history.csv")
+            before = read_csv(history)
+            wait_for(lambda: len(read_csv(history)) > len(before) + 1, 150)
+            assert read_csv(history)[: len(before)].equals(before), "it started again, with new timings"
+        finally:
+            process.terminate()
+    assert process.returncode != 0
+    wait_for(lambda: not queue())
