@@ -49,9 +49,7 @@ def main(argv: list[str] | None = None) -> None:
         require_extra("explain", "captum")
 
     from flarebench.forecasting import Forecaster
-    from flarebench.models import hardware
 
-    hardware.tune_process(hardware.default_device())
     model = Forecaster.load(args.model, args.group, args.precision)
     if args.event_rate is not None:
         model = model.with_event_rate(args.event_rate)

@@ -37,6 +37,7 @@ class Forecaster:
         networks, card = load_members(Path(path).expanduser(), group)
         precision = choose("precision", precision, PRECISIONS)
         target = torch.device(device) if device else hardware.default_device()
+        hardware.tune_process(target)
         bf16 = hardware.uses_bf16("32" if (precision, card.precision) == ("auto", "32") else precision, target)
         return cls([network.place(target, bf16) for network in networks], card)
 

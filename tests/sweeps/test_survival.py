@@ -131,9 +131,13 @@ def test_a_sweep_survives_kills_with_the_same_scores(sweep, tmp_path):
 @pytest.mark.timeout(7200)
 def test_the_whole_grid_survives_24_kills(tmp_path):
     began, out = time.monotonic(), tmp_path / "out"
-    peak = survive(["experiment=paper", "data=demo", "jobs_per_device=2", *SMALL], out, kills=24, pause=30)
+    arguments = ["experiment=paper", "data=demo", "jobs_per_device=2", *SMALL]
+    peak = survive(arguments, out, kills=24, pause=30)
     found = results(out)
     assert len(found) == len({(r["scenario"], r["channel"], r["model"], r["seed"]) for r in found.values()}) == 450
     assert all(read_csv(folder / "history.csv").epoch.tolist() == [0, 1] for folder in found)
     assert not list(out.rglob("last.ckpt")) and len(list(out.rglob("config.yaml"))) == 450
     print(f"450 runs in {time.monotonic() - began:.0f} s; peak memory of all processes {peak / 1e9:.1f} GB")
+    began = time.monotonic()
+    run("flarebench.train", *arguments, f"out={out}", cwd=tmp_path)
+    print(f"skipping them all: {time.monotonic() - began:.1f} s")
