@@ -10,7 +10,7 @@ demo: .venv/.installed
 install: .venv/.installed
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -m "not slow"
+	$(BIN)/python -m pytest -m "not slow" -n 2 --dist loadfile
 
 test-slow: .venv/.installed-dev
 	$(BIN)/python -m pytest -m slow -s

@@ -70,12 +70,12 @@ class Clock(Callback):
         self.enter("checkpoint")
 
 
-def ours(bench, name, compile=False):
+def ours(bench, name, precision="auto", compile=False):
     """Seconds per training sample, the shares of the epoch's phases, and what it ran on."""
     job, device = _job(bench, name, compile), hardware.default_device()
     torch.set_num_threads(cores())
     hardware.tune_process(device)
-    data, bf16 = load_data(job), hardware.uses_bf16("auto", device)
+    data, bf16 = load_data(job), hardware.uses_bf16(precision, device)
     data.serve(device)
     module, _ = build_module(job, data, device, bf16)
     for count in _rounds(bench, data):

@@ -43,8 +43,10 @@ def report(bench):
         )
         if device.startswith("cpu"):  # a GPU works while the clock is in another phase
             yield f"  outside the network: batches {shares['batches']:.1%}, checkpoint {shares['checkpoint']:.1%}"
+            if name == bench.networks[0]:
+                yield f"  with precision=32: {plain / isolated(_measure, 'ours', bench, name, '32')[0]:.2f}× plain"
         else:
-            yield f"  with compile=true: {plain / isolated(_measure, 'ours', bench, name, True)[0]:.2f}× plain"
+            yield f"  with compile=true: {plain / isolated(_measure, 'ours', bench, name, 'auto', True)[0]:.2f}× plain"
         totals["plain"] += plain * PAPER_EPOCHS * SCENARIO_PASSES
         totals["paper"] += ours * PAPER_EPOCHS * SCENARIO_PASSES
         totals["fast"] += _fast_run(bench, name)

@@ -11,8 +11,10 @@ MAX_THREADS = 8
 
 
 def cores() -> int:
-    """The cores that this process may use, which under Slurm are fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, which Slurm or the user may set below the machine's."""
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limits = [os.environ.get(name, "") for name in ("SLURM_CPUS_PER_TASK", "OMP_NUM_THREADS")]
+    return max(1, min([available, *(int(limit) for limit in limits if limit.isdigit())]))
 
 
 def chunks_ahead(work: Callable[[range], T], count: int, size: int) -> Iterator[tuple[range, T]]:

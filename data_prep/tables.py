@@ -109,10 +109,10 @@ def read_table(data: bytes, name: str, required: Sequence[str]) -> Table:
         raise InputError(f"{name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     try:
         skipped, delimiter, header = _find_header(lines, name, required)
-        reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True)
         numbered = [(skipped + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
-        raise InputError(f"{name} is not valid CSV ({error}). Check its quotes.") from None
+        raise InputError(f"{name} is not valid CSV ({error}). Look for a stray quote.") from None
     rows = {line: row for line, row in numbered if any(row)}
     if not rows:
         raise InputError(f"{name} has a header but no rows. Check that it was saved whole.")

@@ -20,7 +20,7 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def offline_wandb(tmp_path_factory):
+def environment(tmp_path_factory):
     """Whoever runs the tests may be logged in to W&B."""
     home = tmp_path_factory.mktemp("wandb")
     with pytest.MonkeyPatch.context() as patch:
@@ -30,7 +30,9 @@ def offline_wandb(tmp_path_factory):
             patch.setenv(name, str(home))
         patch.setenv("NETRC", str(home / "netrc"))
         patch.setenv("WANDB_ERROR_REPORTING", "false")
+        patch.setenv("OMP_NUM_THREADS", "1")  # tests run side by side
         patch.chdir(home)
+        torch.set_num_threads(1)
         yield
 
 

@@ -11,3 +11,4 @@ recipe:
   image_size: 256
   keep: last
   flips: true
+  frame_dropout: 0.1

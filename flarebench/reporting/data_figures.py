@@ -65,6 +65,7 @@ def _months(samples: pd.DataFrame, splits: dict[str, pd.DataFrame]) -> Figure:
         axes.stairs(below + counts, edges, baseline=below, fill=True, color=COLOURS[k], label=name)
         below = below + counts
     axes.ticklabel_format(useOffset=False)
+    axes.locator_params(integer=True)
     axes.set(xlabel="start of observation", ylabel="samples per month")
     axes.margins(y=0.15)
     axes.legend(ncols=2)

@@ -1,5 +1,6 @@
 """Figures of the results."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -149,7 +150,7 @@ def _leaders(analysis: Analysis) -> list[Entry]:
 
 def _per_scenario(analyses: list[Analysis], draw: Callable[[Axes, Entry, str], None]) -> Figure:
     columns = min(3, len(analyses))
-    figure, grid = panels(-(-len(analyses) // columns), columns, 3.3, 3.2)
+    figure, grid = panels(math.ceil(len(analyses) / columns), columns, 3.3, 3.2)
     for axes, analysis in zip(grid.flat, analyses, strict=False):
         for entry, colour in zip(_leaders(analysis), COLOURS, strict=False):
             draw(axes, entry, colour)
@@ -211,5 +212,5 @@ def _learning(cohort: Cohort, analyses: list[Analysis]) -> Figure:
         top.set(title=SCENARIOS[scenario].title, ylabel="training loss")
         top.legend()
         bottom.set(xlabel="epoch", ylabel="validation Gini" if cohort["protocol"] == "strict" else "test Gini")
-        bottom.xaxis.get_major_locator().set_params(integer=True)
+        bottom.locator_params("x", integer=True)
     return figure

@@ -97,7 +97,7 @@ def all_tables(cohort: Cohort, analyses: list[Analysis]) -> list[Table]:
     return [table for table in tables if len(table.data)]
 
 
-def _number(value: float, form: str = ".2f") -> str:
+def _number(value: float, form: str = "z.2f") -> str:
     return "–" if value is None or np.isnan(value) else format(value, form)
 
 
@@ -112,7 +112,7 @@ def _study_table(cohort: Cohort, analysis: Analysis) -> Table:
             for row in (entry.row for entry in analysis.entries if entry.group.model == model):
                 spread = f" ± {row[f'{name}_sd']:.2f} ({row[f'{name}_max']:.2f})" if row["repeats"] > 1 else ""
                 partial = "" if row["compared"] else " *"
-                cells.setdefault(f"{model} {TITLES[name]}", {})[row["channel"]] = f"{row[name]:.2f}{spread}{partial}"
+                cells.setdefault(f"{model} {TITLES[name]}", {})[row["channel"]] = f"{row[name]:z.2f}{spread}{partial}"
     table = pd.DataFrame(cells).reindex(cohort.channels).fillna("–").rename_axis("channel").reset_index()
     number = STUDY_SCENARIOS.index(analysis.scenario) + 2
     caption = f"Table {number}. {SCENARIOS[analysis.scenario].title} on the test split: mean ± sd (max) over repeats."

@@ -1,5 +1,6 @@
 """One job, from its pack to its finished folder."""
 
+import math
 import platform
 import time
 from dataclasses import asdict
@@ -79,6 +80,7 @@ def fit(job: Job, threads: int) -> None:
         mirror.log_result(result, predictions)
     result |= {
         "seconds": round(time.perf_counter() - started, 1),
+        "device": used["device"],
         "frames": unusable_frames(data),
         "settings": asdict(spec),
         "fingerprints": job.fingerprints,
@@ -149,7 +151,7 @@ def _config(job: Job) -> dict[str, Any]:
 
 def _brightness(data: FlareData, names: tuple[str, ...]) -> dict[str, list[float]]:
     rows = data.rows["train"]
-    batches = data.in_order(rows[:: -(-len(rows) // BRIGHTNESS_SAMPLES)])
+    batches = data.in_order(rows[:: math.ceil(len(rows) / BRIGHTNESS_SAMPLES)])
     means = np.concatenate([frame_brightness(batch.images, batch.usable) for batch in batches])
     low, high = np.nan_to_num(means, nan=255).min(axis=(0, 2)), np.nan_to_num(means).max(axis=(0, 2))
     return {name: [float(low[k]), float(high[k])] for k, name in enumerate(names)}

@@ -114,7 +114,7 @@ def find_runs(root: Path) -> list[RunFolder]:
     found, seen = [], set()
     for folder, children, names in os.walk(root, followlinks=True):
         run, real = RunFolder(Path(folder)), os.path.realpath(folder)
-        is_run = run.result.name in names or (run.config.name in names and run.lock.name in names)
+        is_run = run.result.name in names or (run.config.name in names and run.path.match("seed*-*"))
         children[:] = [] if is_run or real in seen else sorted(c for c in children if not c.startswith("."))
         if is_run and real not in seen:
             found.append(run)

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 from filelock import Timeout
 
-from flarebench.runs.attempt import cause, train
+from flarebench.runs.attempt import cause, tidy, train
 from flarebench.runs.job import Job
 from flarebench.runs.tracking import import_wandb
 from flarebench.sweeps.slots import Slot
@@ -116,6 +116,7 @@ def _collect(worker: Worker) -> str | None:
         if not worker.job.folder.finished and worker.messages.poll():
             return str(worker.messages.recv())
     if worker.job.folder.finished:
+        tidy(worker.job)  # in case it was killed in its last moment
         return None
     code = worker.process.exitcode or 0
     if code >= 0:

@@ -3,6 +3,8 @@
 submitit itself gives up at the first lost job, and without accounting waits for it for ever.
 """
 
+import importlib
+import logging
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -39,6 +41,9 @@ def run_array(submit: Callable[[], object], folder: Path, jobs: Sequence[Job], v
 def _submit(submit: Callable[[], object], folder: Path, count: int) -> list[str]:
     """The Slurm ids, in the order of the jobs."""
     outcome: Future[object] = Future()
+    # Its own polling, which we ignore, warns on stdout wherever accounting is off.
+    importlib.import_module("submitit")
+    logging.getLogger("submitit").setLevel(logging.ERROR)
 
     def launch() -> None:
         try:

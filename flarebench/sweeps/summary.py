@@ -53,11 +53,12 @@ def dry_run(jobs: Sequence[Job], slots: int) -> str:
 
 
 def closing_table(jobs: Sequence[Job], failures: dict[Path, str]) -> str:
-    rows, problems = [], set()
+    rows, problems, devices = [], set(), set()
     for job, axes in zip(jobs, _axes(jobs).to_dict("records"), strict=True):
         if not job.folder.finished:
             continue
         result = job.folder.read_result()
+        devices.add(result["device"])
         problems.add(result["wandb"]["problem"])
         for scenario, test in result["test"].items():
             scored = {"scenario": scenario if scenario == job.spec.scenario else f"joint: {scenario}"}
@@ -84,4 +85,5 @@ def closing_table(jobs: Sequence[Job], failures: dict[Path, str]) -> str:
     for job in failed:
         lines.append(f"FAILED {job.name}: {failures.get(job.folder.path, 'no result')}\n  log: {job.folder.log}")
     again = f" {len(failed)} failed: the same command tries them again." if failed else ""
-    return "\n".join([*lines, f"{len(jobs) - len(failed)} of {len(jobs)} runs finished.{again}"])
+    where = f" on {', '.join(sorted(devices))}" * bool(devices)
+    return "\n".join([*lines, f"{len(jobs) - len(failed)} of {len(jobs)} runs finished{where}.{again}"])

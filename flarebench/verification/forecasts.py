@@ -49,4 +49,4 @@ def interval_columns(bootstrap: RegionBootstrap, name: str, found: Estimate) -> 
 def with_interval(value: float, low: float, high: float, digits: int = 2) -> str:
     if np.isnan(value):
         return "undefined"
-    return f"{value:.{digits}f} " + ("(no interval)" if np.isnan(low) else f"[{low:.{digits}f}, {high:.{digits}f}]")
+    return f"{value:z.{digits}f} " + ("(no interval)" if np.isnan(low) else f"[{low:z.{digits}f}, {high:z.{digits}f}]")

@@ -102,6 +102,11 @@ def test_help_and_dry_runs_do_without_torch(arguments, home):
     assert " torch" not in done.stderr and " wandb" not in done.stderr
 
 
+def test_the_launcher_serves_other_sweepers(pack, tmp_path):
+    run("flarebench.train", f"data={pack}", "hydra/sweeper=basic", "model=stats", "seed=0,1", cwd=tmp_path)
+    assert [result["seed"] for result in results(tmp_path).values()] == [0, 1]
+
+
 def test_every_preset_is_in_the_help():
     text = run("flarebench.train", "--help").stdout
     assert all(

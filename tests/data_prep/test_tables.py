@@ -59,6 +59,7 @@ def test_files_as_saved_read_like_clean_ones(text):
         (CLEAN.replace("1.88", "1,88"), "row 2: more cells"),
         (CLEAN.replace("peak_flux", "flux"), "no header"),
         (CLEAN.replace("peak_flux", "peak_flux,Peak Flux"), "exactly one column"),
+        (CLEAN.replace("flux", "flux,note").replace("e-06", 'e-06,"open'), "stray quote"),
         (HEAD, "no rows"),
     ],
 )

@@ -22,7 +22,7 @@ def test_an_array_isolates_a_lost_job_and_resubmits_only_that(pack, tmp_path):
     arguments = [f"data={pack}", f"out={out}", "model=stats", "seed=0,1,2", *SLURM]
     with subprocess.Popen(command("flarebench.train", *arguments), stdout=subprocess.PIPE, text=True) as process:
         (submitted,) = wait_for(lambda: list(out.glob(".slurm/*/*_0_submitted.pkl")))
-        subprocess.run(["scancel", "--signal=KILL", submitted.name.removesuffix("_submitted.pkl")], check=True)
+        subprocess.run(["scancel", submitted.name.removesuffix("_submitted.pkl")], check=True)
         table = process.communicate(timeout=200)[0]
     assert process.returncode == 1 and "cancelled" in table and len(results(out)) == 2
     run("flarebench.train", *arguments)
@@ -34,8 +34,11 @@ def test_a_job_at_its_time_limit_is_requeued_and_resumes(pack, tmp_path):
     arguments = [f"data={pack}", f"out={tmp_path}", *SLURM, *limits, *SMALL, "epochs=5000"]
     with subprocess.Popen(command("flarebench.train", *arguments), stderr=subprocess.DEVNULL) as process:
         try:
-            wait_for(lambda: any("Requeued" in log.read_text() for log in tmp_path.glob(".slurm/*/*.out")), 150)
-            (history,) = tmp_path.rglob("history.csv")
+            (history,) = wait_for(lambda: list(tmp_path.rglob("history.csv")), 150)
+            (log,) = tmp_path.glob(".slurm/*/*.out")
+            starts = log.read_text().count("Starting with")
+            wait_for(lambda: log.read_text().count("Starting with") > starts, 150)
+            assert "Requeued" in log.read_text()
             before = read_csv(history)
             wait_for(lambda: len(read_csv(history)) > len(before) + 1, 150)
             assert read_csv(history)[: len(before)].equals(before), "it started again, with new timings"
