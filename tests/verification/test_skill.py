@@ -51,7 +51,9 @@ def test_probability_scores_match_scikit_learn(case):
     assert skill.brier_skill(labels, chances, 0.3) == pytest.approx(
         1 - metrics.brier_score_loss(labels, chances) / reference
     )
-    np.testing.assert_allclose(skill.reliability(labels, chances)[1::-1], calibration_curve(labels, chances, n_bins=5))
+    np.testing.assert_allclose(
+        skill.reliability(labels, chances)[1::-1], calibration_curve(labels, chances, n_bins=5, strategy="uniform")
+    )
 
 
 @given(cases())
