@@ -116,6 +116,9 @@ class Source:
             part["split"] = "training" if split == "train" else split
             part["folder"] = (f"{folder}/" if folder else "") + part.id.str.replace("_", "/", n=1)
             parts.append(part)
+        if len({part.split.iloc[0] for part in parts}) < len(parts):
+            folders = some([folder for folder, _ in csvs])
+            raise InputError(f"{self._tree.path} holds several datasets ({folders}). Give the folder of one.")
         return pd.concat(parts)
 
     def _assign_steps(self, row: int, start: datetime, names: list[str]) -> None:

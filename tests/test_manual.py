@@ -28,7 +28,7 @@ def home(tmp_path_factory):
 
 def follow(line, home, seen):
     words = shlex.split(line, comments=True)
-    if words[:2] != ["python", "-m"] or words[2] == "benchmarks" or words[-1] in ("example", "full"):
+    if words[:2] != ["python", "-m"] or words[2].startswith("benchmarks") or words[-1] in ("example", "full"):
         return
     module, *arguments = words[2:]
     if module == "flarebench.train" and "--help" not in arguments:

@@ -44,12 +44,9 @@ def spread_over_planes(weight: torch.Tensor, planes: int) -> torch.Tensor:
 
 
 def _googlenet(planes: int, pretrained: bool) -> nn.Module:
-    net = torchvision.models.googlenet(
-        weights="DEFAULT" if pretrained else None,
-        aux_logits=False,
-        transform_input=False,
-        init_weights=not pretrained,
-    )
+    # With weights, torchvision drops the auxiliary heads itself and refuses to be told to.
+    start = {"weights": "DEFAULT"} if pretrained else {"aux_logits": False, "init_weights": True}
+    net = torchvision.models.googlenet(transform_input=False, **start)
     stem = nn.Conv2d(planes, 64, kernel_size=7, stride=2, padding=3, bias=False)
     if pretrained:
         stem.weight.data = spread_over_planes(net.conv1.conv.weight.data, planes)

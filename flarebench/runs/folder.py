@@ -98,7 +98,9 @@ class RunFolder:
         try:
             types = {"id": str, "region": str, "label": int, "forecast": int}
             exact = dict.fromkeys(("peak_flux", "score", "probability"), float)
-            table = pd.read_csv(self.predictions, usecols=PREDICTION_COLUMNS, dtype=types, converters=exact)
+            table = pd.read_csv(
+                self.predictions, usecols=PREDICTION_COLUMNS, dtype=types, converters=exact, na_filter=False
+            )
         except (ValueError, FileNotFoundError):
             raise self.damaged(self.predictions) from None
         if len(table) != expected:

@@ -161,6 +161,11 @@ def test_bad_sources(tree_copy, tmp_path, monkeypatch):
     out = tmp_path / "out"
     assert "does not exist" in refused(main, tmp_path / "nowhere", "--out", out)
     assert "no 211 images" in refused(main, tree_copy, "--out", out, "--channels", "211")
+    (tmp_path / "second/test").mkdir(parents=True)
+    (tmp_path / "second/test/meta_data.csv").write_text(
+        "id,start,end,peak_flux\n7_a,2012-01-01 00:00,2012-01-01 12:00,1e-6"
+    )
+    assert "several datasets" in refused(main, tmp_path, "--out", out)
     archive = tmp_path / "cut.zip"
     shutil.make_archive(tmp_path / "cut", "zip", tree_copy)
     with monkeypatch.context() as patch:

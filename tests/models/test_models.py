@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import timm
 import torch
+import torchvision
 from sklearn.linear_model import Ridge as SklearnRidge
 from sklearn.metrics import roc_auc_score, roc_curve
 
@@ -63,6 +64,14 @@ def test_a_pretrained_stem_treats_time_steps_alike():
         ours.eval()(grey.repeat(1, 4, 1, 1)), theirs.eval()(grey.repeat(1, 3, 1, 1)), atol=1e-4, rtol=0
     )
     assert torch.equal(ours.conv1.weight[:, 0], ours.conv1.weight[:, 1])
+
+
+def test_pretrained_googlenet_keeps_its_weights(monkeypatch):
+    theirs = torchvision.models.googlenet(init_weights=False)  # stands in for the download
+    monkeypatch.setattr(torchvision.models.GoogLeNet_Weights, "get_state_dict", lambda *_, **__: theirs.state_dict())
+    ours, width = backbones.build("googlenet", 4, 64, pretrained=True)
+    torch.testing.assert_close(ours.conv1.conv.weight.sum(1), theirs.conv1.conv.weight.sum(1))
+    assert ours(torch.rand(2, 4, 64, 64)).shape == (2, width)
 
 
 def test_an_unusable_frame_takes_the_nearest_in_time():

@@ -117,6 +117,15 @@ def test_groups_and_protocols_stay_apart_and_text_stays_text(pack, tmp_path):
     assert r"\$\textbackslash x\_\%\&" in latex and r"protocol=strict" in latex
 
 
+def test_the_studys_ranges_show_only_under_its_protocol(report, pack, tmp_path):
+    assert "The study reports" not in (report[0] / "index.html").read_text()
+    folder = trained(pack, tmp_path, "stats", protocol="test_selected")
+    folder.result.write_text(json.dumps(folder.read_result() | {"synthetic": False}))
+    (section,) = build_report(tmp_path).sections
+    assert "best 0.86" in section.tables["table4_m_vs_0"].caption and "optimism" not in section.tables["details"].shown
+    assert section.plots["figure4_tss"].figure.axes[0].patches[0].get_y() == 0.80
+
+
 def test_no_runs_and_damaged_runs(sweep, tmp_path):
     assert "no finished run" in refused(main, tmp_path)
     folder = next(sweep[0].glob("m_vs_0/94/stats/seed0-*"))

@@ -129,7 +129,8 @@ def test_a_sweep_survives_kills_with_the_same_scores(sweep, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.timeout(7200)
-def test_the_whole_grid_survives_24_kills(tmp_path):
+def test_the_whole_grid_survives_24_kills(tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS")
     began, out = time.monotonic(), tmp_path / "out"
     arguments = ["experiment=paper", "data=demo", "jobs_per_device=2", *SMALL]
     peak = survive(arguments, out, kills=24, pause=30)
