@@ -7,6 +7,7 @@ import numpy as np
 from data_prep.channels import SIZE, STEPS
 
 MASKS = ("present", "flagged", "blank")
+FLAT = 4  # grey levels from darkest to brightest; JPEG leaves that much ripple
 
 
 @dataclass
@@ -25,8 +26,8 @@ class Frames:
 
 
 def is_blank(images: np.ndarray) -> np.ndarray:
-    """Frames of one flat value, such as black or white."""
-    return images.min(axis=(-2, -1)) == images.max(axis=(-2, -1))
+    """Flat frames, such as black or white ones."""
+    return np.ptp(images, axis=(-2, -1)) <= FLAT
 
 
 def is_usable(present: np.ndarray, flagged: np.ndarray, blank: np.ndarray) -> np.ndarray:

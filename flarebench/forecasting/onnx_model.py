@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from data_prep.channels import SIZE, STEPS
 from data_prep.errors import InputError
 from data_prep.files import atomic
+from data_prep.frames import FLAT
 from flarebench.data.decisions import nested
 from flarebench.forecasting.forecaster import Forecaster
 
@@ -27,7 +28,7 @@ class Graph(nn.Module):
 
     def forward(self, images: Tensor, usable: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         pixels = images.flatten(-2).float()
-        usable = usable & (pixels.amin(-1) < pixels.amax(-1))
+        usable = usable & (pixels.amax(-1) - pixels.amin(-1) > FLAT)
         score = torch.stack([network(images, usable) for network in self.networks]).mean(dim=0)
         score = torch.where(usable.flatten(1).any(dim=1), score, torch.nan)
         chances = {name: torch.sigmoid(c.slope * score + c.intercept) for name, c in self.calibrations.items()}

@@ -90,14 +90,12 @@ class FlareModule(LightningModule):
         self._losses, self._validated = [], []
         if not (math.isfinite(loss or 0) and scores.isfinite().all()):
             raise FloatingPointError(f"Non-finite loss or scores in epoch {self.current_epoch}. Lower recipe.lr.")
-        asked = [SCENARIOS[name] for name in (STUDY_SCENARIOS if self.scenario == JOINT else [self.scenario])]
-        cases = [
-            (scores[used], torch.tensor(s.labels(flux.numpy()))[used])
-            for s in asked
-            for used in [s.includes(flux.numpy())]
-        ]
+        cases = []
+        for name in STUDY_SCENARIOS if self.scenario == JOINT else [self.scenario]:
+            used = SCENARIOS[name].includes(flux.numpy())
+            cases.append((scores[used], torch.tensor(SCENARIOS[name].labels(flux.numpy()[used]))))
         metrics = {"val_tss": TSS(), "val_gini": Gini()}
-        values = {name: float(np.mean([metric(*case).item() for case in cases])) for name, metric in metrics.items()}
+        values = {key: float(np.mean([metric(*case).item() for case in cases])) for key, metric in metrics.items()}
         self.log_dict(values)
         self.epoch_scores = {"loss": math.nan if loss is None else loss} | values
 

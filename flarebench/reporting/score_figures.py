@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from flarebench.verification import skill
 
 MOST_RANKED = 15
 MOST_CURVES = 3
+BELOW: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.22)}
 RANK_COLOURS = {"best": COLOURS[1], "tied": COLOURS[0], "worse": "#aaaaaa", "unknown": GREY}
 RANK_NAMES = {
     "best": "best",
@@ -155,7 +157,7 @@ def _per_scenario(analyses: list[Analysis], draw: Callable[[Axes, Entry, str], N
         for entry, colour in zip(_leaders(analysis), COLOURS, strict=False):
             draw(axes, entry, colour)
         axes.set(title=SCENARIOS[analysis.scenario].title, xlim=(-0.02, 1.02))
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=1)
+        axes.legend(**BELOW)
     for axes in grid.flat[len(analyses) :]:
         axes.remove()
     return figure
@@ -196,7 +198,7 @@ def _thresholds(axes: Axes, entry: Entry, colour: str) -> None:
 def _learning(cohort: Cohort, analyses: list[Analysis]) -> Figure:
     leading = {a.scenario: [e for e in a.entries if e.group["model"] not in LINEAR][:MOST_CURVES] for a in analyses}
     leading = dict([pair for pair in leading.items() if pair[1]][:3])
-    figure, grid = panels(2, len(leading), 3.3, 2.3, sharex="col")
+    figure, grid = panels(2, len(leading), 3.3, 2.6, sharex="col")
     for (top, bottom), (scenario, entries) in zip(grid.T, leading.items(), strict=True):
         for entry, colour in zip(entries, COLOURS, strict=False):
             for k, run in enumerate(entry.group.runs):
@@ -210,7 +212,7 @@ def _learning(cohort: Cohort, analyses: list[Analysis]) -> Figure:
                 top.plot(history.epoch, history.loss, label=None if k else _label(entry), **look)
                 bottom.plot(history.epoch, history.val_gini, **look)
         top.set(title=SCENARIOS[scenario].title, ylabel="training loss")
-        top.legend()
+        bottom.legend(*top.get_legend_handles_labels(), **BELOW)
         bottom.set(xlabel="epoch", ylabel="validation Gini" if cohort["protocol"] == "strict" else "test Gini")
         bottom.locator_params("x", integer=True)
     return figure

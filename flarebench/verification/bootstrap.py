@@ -1,17 +1,16 @@
 """Uncertainty from resampling active regions, whose samples are far from independent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, stdtrit
 
-from flarebench.verification.skill import Statistic
-
 REPLICATES = 1000
 MIN_REGIONS = 10  # with an event, and without one
 MAX_WEIGHTS = 10_000_000  # held at once
+Statistic = Callable[[np.ndarray | None], np.ndarray]  # sample weights, or None, to a score
 
 
 @dataclass(frozen=True)

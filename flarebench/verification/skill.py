@@ -3,8 +3,6 @@
 `weights`, where accepted, is samples × replicates, and gives one value per replicate.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -128,6 +126,3 @@ def all_scores(
         "brier_skill": float(skill),
         "best_tss": best_tss(labels, scores)[0],
     }
-
-
-Statistic = Callable[[np.ndarray | None], np.ndarray]  # sample weights, or None, to a score

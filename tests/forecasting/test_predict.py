@@ -87,7 +87,7 @@ def test_abstains_and_warns(cnn, sample, tmp_path):
     (row,) = predicted(cnn, sample, tmp_path).itertuples()
     assert row.status == "ok" and "brightness of 94" in row.warning
     for path in frames:
-        Image.new("L", (256, 256)).save(path)
+        Image.linear_gradient("L").point(lambda level: level // 128).save(path)
     (row,) = predicted(cnn, sample, tmp_path).itertuples()
     assert "blank" in row.status and row.frames == 0 and np.isnan([row.score, row.probability, row.forecast]).all()
     for path in frames:
