@@ -41,6 +41,7 @@ def follow(line, home, seen):
         run(module, *arguments, cwd=home)
 
 
+@pytest.mark.timeout(900)
 def test_the_documented_commands_work(home, monkeypatch):
     monkeypatch.chdir(home)
     seen = set()

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from flarebench.data.scenarios import SCENARIOS, STUDY_SCENARIOS
+from flarebench.data.scenarios import JOINT, SCENARIOS, STUDY_SCENARIOS
 from flarebench.models.settings import LINEAR, STATS
 from flarebench.reporting.analysis import Analysis, Entry
 from flarebench.reporting.cohorts import Cohort
@@ -196,11 +196,12 @@ def _thresholds(axes: Axes, entry: Entry, colour: str) -> None:
 
 
 def _learning(cohort: Cohort, analyses: list[Analysis]) -> Figure:
-    leading = {a.scenario: [e for e in a.entries if e.group["model"] not in LINEAR][:MOST_CURVES] for a in analyses}
-    leading = dict([pair for pair in leading.items() if pair[1]][:3])
+    leading: dict[str, dict[str, Entry]] = {}  # by the scenario trained on, and group
+    for entry in (e for analysis in analyses for e in analysis.entries if e.group["model"] not in LINEAR):
+        leading.setdefault(entry.group["scenario"], {}).setdefault(entry.group["group"], entry)
     figure, grid = panels(2, len(leading), 3.3, 2.6, sharex="col")
     for (top, bottom), (scenario, entries) in zip(grid.T, leading.items(), strict=True):
-        for entry, colour in zip(entries, COLOURS, strict=False):
+        for entry, colour in zip(entries.values(), COLOURS[:MOST_CURVES], strict=False):
             for k, run in enumerate(entry.group.runs):
                 history = pd.read_csv(run.folder.history)
                 look = {
@@ -211,7 +212,8 @@ def _learning(cohort: Cohort, analyses: list[Analysis]) -> Figure:
                 }
                 top.plot(history.epoch, history.loss, label=None if k else _label(entry), **look)
                 bottom.plot(history.epoch, history.val_gini, **look)
-        top.set(title=SCENARIOS[scenario].title, ylabel="training loss")
+        title = "joint (Gini: mean of three scenarios)" if scenario == JOINT else SCENARIOS[scenario].title
+        top.set(title=title, ylabel="training loss")
         bottom.legend(*top.get_legend_handles_labels(), **BELOW)
         bottom.set(xlabel="epoch", ylabel="validation Gini" if cohort["protocol"] == "strict" else "test Gini")
         bottom.locator_params("x", integer=True)

@@ -184,6 +184,11 @@ def _details(entries: list[Entry]) -> Table:
     return _of_entries("details", caption, entries, columns)
 
 
+def _recipe(settings: dict[str, Any]) -> str:
+    recipe = settings["recipe"]
+    return f"{recipe['name']}, {settings['epochs']} epochs, {recipe['image_size']} px" if recipe else "closed form"
+
+
 def _runs(cohort: Cohort) -> Table:
     data = pd.DataFrame(
         {"scenario": scenario, "channel": group["channel"], "model": group.model}
@@ -193,6 +198,7 @@ def _runs(cohort: Cohort) -> Table:
             for split in ("validation", "test")
             for name in ("tss", "gini")
         }
+        | {"recipe": _recipe(group["settings"])}
         | {"masked_test_frames": run.result["frames"]["test"]["masked"], "run": run.folder.path.name}
         for group in cohort.groups
         for run in group.runs

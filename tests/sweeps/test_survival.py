@@ -119,7 +119,7 @@ def survive(arguments, out, kills, pause):
 
 def test_a_sweep_survives_kills_with_the_same_scores(sweep, tmp_path):
     undisturbed, arguments, _ = sweep
-    survive(arguments, tmp_path / "out", kills=4, pause=1.5)
+    survive(arguments, tmp_path / "out", kills=4, pause=1)
     assert len(results(tmp_path)) == 8
     for folder, result in results(undisturbed).items():
         twin = tmp_path / "out" / folder.relative_to(undisturbed)
