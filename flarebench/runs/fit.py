@@ -1,6 +1,7 @@
 """One job, from its pack to its finished folder."""
 
 import math
+import os
 import platform
 import time
 from dataclasses import asdict
@@ -35,12 +36,14 @@ def fit(job: Job, threads: int) -> None:
     spec, folder, device, started = job.spec, job.folder, hardware.default_device(), time.perf_counter()
     bf16 = spec.recipe is not None and hardware.uses_bf16(spec.precision, device)
     if folder.last.exists() and folder.config.exists():  # sums depend on the number of threads
-        threads = yaml.safe_load(folder.config.read_text(encoding="utf-8"))["used"]["threads"]
+        begun_with = yaml.safe_load(folder.config.read_text(encoding="utf-8"))["used"]["threads"]
+        threads = begun_with if begun_with <= (os.cpu_count() or 1) else threads
     torch.set_num_threads(threads)
     hardware.tune_process(device)
+    precision = "bf16" if bf16 else "32"
     used = {
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
-        "precision": "bf16" if bf16 else "32",
+        "precision": precision,
         "threads": threads,
         "versions": VERSIONS,
     }
@@ -67,7 +70,7 @@ def fit(job: Job, threads: int) -> None:
             scenario=spec.scenario,
             protocol=spec.protocol,
             synthetic=job.synthetic,
-            precision="bf16" if bf16 else "32",
+            precision=precision,
             calibrations=calibrations,
             brightness=_brightness(data, spec.channels),
             trained_on=sorted({*data.regions("train"), *(parent.trained_on if parent else ())}),
@@ -92,10 +95,7 @@ def fit(job: Job, threads: int) -> None:
 def load_data(job: Job) -> FlareData:
     spec, pack = job.spec, Pack(job.data)
     for name in spec.channels:
-        if (pack.fingerprint, pack.channel(name).fingerprint) != (
-            job.fingerprints["table"],
-            job.fingerprints[name],
-        ):
+        if pack.fingerprint != job.fingerprints["table"] or pack.channel(name).fingerprint != job.fingerprints[name]:
             raise InputError(f"The pack in {job.data} changed during the sweep. Run the command again.")
         pack.channel(name).verify_pixels()
     batch_size = spec.recipe.batch_size if spec.recipe else 16
