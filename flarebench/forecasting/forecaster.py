@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from data_prep.errors import InputError, choose, some
+from data_prep.files import user_path
 from flarebench.data.decisions import decide
 from flarebench.data.scenarios import JOINT, SCENARIOS, flux_estimate
 from flarebench.forecasting.inputs import Chunk, open_inputs
@@ -34,7 +35,7 @@ class Forecaster:
         cls, path: str | Path, group: str | None = None, precision: str = "auto", device: str | None = None
     ) -> Self:
         """From a best.ckpt, or a folder whose runs form an ensemble. `auto` precision follows training."""
-        networks, card = load_members(Path(path).expanduser(), group)
+        networks, card = load_members(user_path(path), group)
         precision = choose("precision", precision, PRECISIONS)
         target = torch.device(device) if device else hardware.default_device()
         hardware.tune_process(target)

@@ -11,6 +11,7 @@ import torch
 
 from data_prep.channels import SIZE, STEPS
 from data_prep.errors import InputError
+from data_prep.files import user_path
 from data_prep.frames import Frames, is_blank, is_usable
 from data_prep.pack import TABLE, Pack
 from data_prep.parallel import chunks_ahead
@@ -54,7 +55,7 @@ def open_inputs(source: str | Path | np.ndarray, channels: tuple[str, ...]) -> I
     if isinstance(source, np.ndarray):
         yield _from_array(source, channels)
         return
-    path = Path(source).expanduser()
+    path = user_path(source)
     if (path / TABLE).is_file():
         pack = Pack(path)
         for name in set(channels) & set(pack.channels):
