@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks import commands, full_size, packing, prediction, training
 from benchmarks.measure import Bench, command
 from data_prep.demo import demo_tree
-from data_prep.parallel import cores
+from data_prep.plumbing.parallel import cores
 
 PARTS = {
     "epoch": training.report,

@@ -9,7 +9,7 @@ from pytorch_lightning import Callback
 
 from benchmarks import plain
 from benchmarks.measure import timed
-from data_prep.parallel import cores
+from data_prep.plumbing.parallel import cores
 from flarebench.config.schema import CONF
 from flarebench.models import hardware
 from flarebench.models.settings import Model, Recipe

@@ -13,7 +13,7 @@ from PIL import Image
 from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
-from data_prep.parallel import cores
+from data_prep.plumbing.parallel import cores
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 

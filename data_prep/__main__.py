@@ -3,9 +3,9 @@
 import argparse
 
 from data_prep.channels import parse_channels
-from data_prep.download import ARCHIVES, BASE_URL, download
-from data_prep.errors import short_errors
-from data_prep.files import user_path
+from data_prep.plumbing.errors import short_errors
+from data_prep.plumbing.files import user_path
+from data_prep.sources.download import ARCHIVES, BASE_URL, download
 
 
 @short_errors()
@@ -28,9 +28,9 @@ def main(argv: list[str] | None = None) -> None:
     from rich.progress import Progress
 
     from data_prep.demo import demo_tree
-    from data_prep.packing import write_pack
-    from data_prep.source import Source
-    from data_prep.summary import summarise
+    from data_prep.pack.summary import summarise
+    from data_prep.pack.writing import write_pack
+    from data_prep.sources.dataset import Source
 
     if args.source in ARCHIVES:
         path = download(args.source, args.raw, args.mirror)

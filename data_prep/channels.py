@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from functools import lru_cache
 
-from data_prep.errors import choose
+from data_prep.plumbing.errors import choose
 
 CHANNELS = ("94", "131", "171", "193", "211", "304", "335", "1700", "continuum", "magnetogram")
 STEP_MINUTES = (0, 420, 630, 710)  # after `start`

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from data_prep import images
 from data_prep.channels import CHANNELS, OBSERVATION_MINUTES, SIZE, STEP_MINUTES
-from data_prep.packing import write_pack
-from data_prep.source import META_DATA, Source, frame_name
+from data_prep.pack.writing import write_pack
+from data_prep.sources import images
+from data_prep.sources.dataset import META_DATA, Source, frame_name
 
 RAW = Path("data/raw")
 PACK = Path("data/demo")

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from data_prep.channels import OBSERVATION_MINUTES, STEP_MINUTES, STEP_TOLERANCE_MINUTES, nearest_step
-from data_prep.errors import InputError, require_extra, short_errors, some
-from data_prep.files import atomic, user_path
+from data_prep.plumbing.errors import InputError, require_extra, short_errors, some
+from data_prep.plumbing.files import atomic, user_path
 
 SUFFIXES = (".fits", ".fit", ".fts")
 
@@ -37,8 +37,8 @@ def make_sample(files: list[Path], position: str, time: datetime, out: Path, see
     require_extra("fits", "sunpy")
     import sunpy.map
 
-    from data_prep import cutouts, images
-    from data_prep.source import frame_name
+    from data_prep.sources import cutouts, images
+    from data_prep.sources.dataset import frame_name
 
     region, start = (
         cutouts.region_at(longitude, latitude, seen or time),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from data_prep.tables import read_table
+from data_prep.plumbing.tables import read_table
 
 COLUMNS = ["id", "region", "split", "start", "end", "peak_flux"]
 CLASSES = ("0", "C", "M")

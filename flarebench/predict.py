@@ -3,8 +3,8 @@
 import argparse
 import sys
 
-from data_prep.errors import InputError, require_extra, short_errors
-from data_prep.files import user_path, write_csv
+from data_prep.plumbing.errors import InputError, require_extra, short_errors
+from data_prep.plumbing.files import user_path, write_csv
 
 MOST_PRINTED = 10
 

@@ -2,8 +2,8 @@
 
 import argparse
 
-from data_prep.errors import short_errors
-from data_prep.files import user_path
+from data_prep.plumbing.errors import short_errors
+from data_prep.plumbing.files import user_path
 from flarebench.runs.tracking import MODES
 
 

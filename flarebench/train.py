@@ -5,7 +5,7 @@ import sys
 import hydra
 from omegaconf import DictConfig
 
-from data_prep.errors import short_errors
+from data_prep.plumbing.errors import short_errors
 from flarebench.config.arguments import for_hydra
 from flarebench.config.schema import CONF
 

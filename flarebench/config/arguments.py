@@ -3,8 +3,8 @@
 import re
 import shutil
 
-from data_prep.errors import InputError, choose, require_extra
-from data_prep.files import user_path
+from data_prep.plumbing.errors import InputError, choose, require_extra
+from data_prep.plumbing.files import user_path
 from flarebench.config.schema import KEYS
 
 OVERRIDE = re.compile(r"([+~]*)(\w[\w./@]*)=(.*)", re.DOTALL)

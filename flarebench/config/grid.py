@@ -12,8 +12,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from data_prep.channels import CHANNELS
 from data_prep.demo import demo_pack
-from data_prep.errors import InputError, choose
-from data_prep.files import user_path
+from data_prep.plumbing.errors import InputError, choose
+from data_prep.plumbing.files import user_path
 from flarebench.config.schema import KEYS
 from flarebench.data.scenarios import TRAINABLE
 from flarebench.data.splits import SPLITS

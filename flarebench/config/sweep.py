@@ -12,8 +12,8 @@ from hydra.core.utils import JobReturn, JobStatus
 from hydra.plugins.launcher import Launcher
 from omegaconf import DictConfig
 
-from data_prep.errors import short_errors
-from data_prep.files import user_path
+from data_prep.plumbing.errors import short_errors
+from data_prep.plumbing.files import user_path
 from flarebench.config.grid import Grid, task_values, to_job
 from flarebench.runs.attempt import cause, tidy
 from flarebench.runs.folder import write_plan

@@ -8,7 +8,7 @@ import torch
 from torch.utils.data import Dataset, Sampler
 
 from data_prep.channels import SIZE, STEPS
-from data_prep.pack import Channel
+from data_prep.pack.reading import Channel
 
 EVAL_BATCH = 16
 

@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from data_prep.errors import InputError
+from data_prep.plumbing.errors import InputError
 from data_prep.samples import CLASSES, flare_class
 from flarebench.data.scenarios import SCENARIOS, scored_on
 

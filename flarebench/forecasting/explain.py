@@ -10,7 +10,7 @@ from captum.attr import Occlusion
 from matplotlib.figure import Figure
 
 from data_prep.channels import OBSERVATION_MINUTES, STEP_MINUTES, STEPS
-from data_prep.files import atomic
+from data_prep.plumbing.files import atomic
 from flarebench.data.batches import EVAL_BATCH
 from flarebench.forecasting.forecaster import OK, Forecaster
 from flarebench.forecasting.inputs import open_inputs

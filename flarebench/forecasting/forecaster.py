@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from data_prep.errors import InputError, choose, some
-from data_prep.files import user_path
+from data_prep.plumbing.errors import InputError, choose, some
+from data_prep.plumbing.files import user_path
 from flarebench.data.decisions import decide
 from flarebench.data.scenarios import JOINT, SCENARIOS, flux_estimate
 from flarebench.forecasting.inputs import Chunk, open_inputs

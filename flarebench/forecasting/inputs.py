@@ -10,13 +10,13 @@ import pandas as pd
 import torch
 
 from data_prep.channels import SIZE, STEPS
-from data_prep.errors import InputError
-from data_prep.files import user_path
 from data_prep.frames import Frames, is_blank, is_usable
-from data_prep.pack import TABLE, Pack
-from data_prep.parallel import chunks_ahead
-from data_prep.source import Source
-from data_prep.summary import left_out
+from data_prep.pack.reading import TABLE, Pack
+from data_prep.pack.summary import left_out
+from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.files import user_path
+from data_prep.plumbing.parallel import chunks_ahead
+from data_prep.sources.dataset import Source
 from flarebench.data.batches import EVAL_BATCH
 
 

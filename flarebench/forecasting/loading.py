@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from data_prep.errors import InputError
+from data_prep.plumbing.errors import InputError
 from flarebench.models import checkpoint
 from flarebench.models.network import Network
 from flarebench.runs.ensemble import FinishedRun, ensemble_calibrations

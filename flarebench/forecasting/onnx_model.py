@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from data_prep.channels import SIZE, STEPS
-from data_prep.errors import InputError
-from data_prep.files import atomic
 from data_prep.frames import FLAT
+from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.files import atomic
 from flarebench.data.decisions import nested
 from flarebench.forecasting.forecaster import Forecaster
 

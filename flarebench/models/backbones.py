@@ -8,7 +8,7 @@ import torch
 import torchvision
 from torch import nn
 
-from data_prep.errors import InputError
+from data_prep.plumbing.errors import InputError
 from flarebench.models.settings import KNOWN_MODELS
 
 GOOGLENET = "googlenet"

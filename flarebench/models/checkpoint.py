@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 from data_prep.channels import SIZE
-from data_prep.errors import InputError
-from data_prep.files import atomic
+from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.files import atomic
 from flarebench.data.decisions import Calibrations
 from flarebench.models.network import Network
 from flarebench.models.settings import Model

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 
 from data_prep.channels import SIZE
-from data_prep.errors import InputError, choose
+from data_prep.plumbing.errors import InputError, choose
 
 STATS, PHYSICAL = "stats", "physical"
 LINEAR = (STATS, PHYSICAL)  # fitted in closed form

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from data_prep.channels import CHANNELS
-from data_prep.errors import InputError
-from data_prep.pack import read_samples
+from data_prep.pack.reading import read_samples
+from data_prep.plumbing.errors import InputError
 from flarebench.data.scenarios import JOINT
 from flarebench.data.splits import FOLDS
 from flarebench.models.settings import KNOWN_MODELS, LINEAR

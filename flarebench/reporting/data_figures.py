@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from data_prep.channels import OBSERVATION_MINUTES, STEP_MINUTES, STEPS
-from data_prep.errors import require_extra
 from data_prep.pack import Pack
+from data_prep.plumbing.errors import require_extra
 from data_prep.samples import CLASS_FLUX, CLASSES, flare_class
 from flarebench.reporting.style import COLOURS, GREY, Plot, panels
 

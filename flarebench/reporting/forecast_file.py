@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from data_prep import tables
-from data_prep.errors import InputError, choose
-from data_prep.tables import Table, column_key
+from data_prep.plumbing import tables
+from data_prep.plumbing.errors import InputError, choose
+from data_prep.plumbing.tables import Table, column_key
 from flarebench.runs.spec import caveats
 from flarebench.verification.bootstrap import MIN_REGIONS, RegionBootstrap
 from flarebench.verification.forecasts import (

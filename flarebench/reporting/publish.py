@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from data_prep.errors import InputError
+from data_prep.plumbing.errors import InputError
 from flarebench.reporting.report import PAGE, Report
 from flarebench.runs.tracking import Mirror, Tracking, import_wandb
 

@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib
 from jinja2 import Environment, PackageLoader
 
-from data_prep.files import atomic, write_csv, write_text
+from data_prep.plumbing.files import atomic, write_csv, write_text
 from flarebench.models.settings import STATS
 from flarebench.reporting.analysis import analyse
 from flarebench.reporting.cohorts import Cohort, read_cohorts

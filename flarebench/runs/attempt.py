@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from filelock import FileLock
 
-from data_prep.errors import InputError
-from data_prep.parallel import cores
+from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.parallel import cores
 from flarebench.runs.job import Job
 
 

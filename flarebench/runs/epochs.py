@@ -13,7 +13,7 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
-from data_prep.errors import InputError
+from data_prep.plumbing.errors import InputError
 from flarebench.data.module import FlareData
 from flarebench.models import checkpoint
 from flarebench.models.module import FlareModule

@@ -13,9 +13,9 @@ import pandas as pd
 import torch
 import yaml
 
-from data_prep.errors import InputError
-from data_prep.files import write_csv, write_text
 from data_prep.pack import Pack
+from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.files import write_csv, write_text
 from flarebench.data.module import FlareData
 from flarebench.models import checkpoint, hardware
 from flarebench.models.module import FlareModule

@@ -11,8 +11,8 @@ import pandas as pd
 import xxhash
 from filelock import FileLock
 
-from data_prep.errors import InputError
-from data_prep.files import write_text
+from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.files import write_text
 
 FORMAT_VERSION = 1
 PLANS = ".plans"

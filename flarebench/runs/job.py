@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from data_prep.errors import InputError, some
 from data_prep.pack import Pack
+from data_prep.plumbing.errors import InputError, some
 from flarebench.data.splits import assign_roles, check_classes
 from flarebench.models.settings import KNOWN_MODELS, LINEAR
 from flarebench.runs.folder import RunFolder

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 from data_prep.channels import channel_label, parse_channels
-from data_prep.errors import InputError, choose
+from data_prep.plumbing.errors import InputError, choose
 from flarebench.data.scenarios import TRAINABLE
 from flarebench.data.splits import FOLDS, SPLITS
 from flarebench.models.settings import LINEAR, Model, Recipe, check_range

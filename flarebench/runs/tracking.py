@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from data_prep.errors import choose
+from data_prep.plumbing.errors import choose
 
 if TYPE_CHECKING:
     import pandas as pd

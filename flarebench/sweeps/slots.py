@@ -6,8 +6,8 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
-from data_prep.errors import InputError
-from data_prep.parallel import cores
+from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.parallel import cores
 from flarebench.models.settings import check_range
 
 CORES_PER_CPU_JOB = 8

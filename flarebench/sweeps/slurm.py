@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from threading import Thread
 
-from data_prep.errors import InputError
+from data_prep.plumbing.errors import InputError
 from flarebench.runs.job import Job
 from flarebench.sweeps.view import View
 

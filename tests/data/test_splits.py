@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.utils.data import DataLoader
 
-from data_prep.errors import InputError
 from data_prep.pack import Pack
+from data_prep.plumbing.errors import InputError
 from flarebench.data.batches import RowSampler
 from flarebench.data.decisions import calibrate_scenarios, decide
 from flarebench.data.module import FlareData

@@ -10,9 +10,9 @@ from PIL import Image
 from sunpy.coordinates import HeliographicStonyhurst, Helioprojective, get_earth
 from sunpy.data.test import get_test_filepath
 
-from data_prep import cutouts
 from data_prep.fits import main
-from data_prep.source import Source
+from data_prep.sources import cutouts
+from data_prep.sources.dataset import Source
 from tests.helpers import refused
 
 pytestmark = pytest.mark.filterwarnings("ignore::astropy.utils.exceptions.AstropyWarning")

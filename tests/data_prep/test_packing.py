@@ -13,10 +13,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from data_prep import tree as tree_module
 from data_prep.__main__ import main
-from data_prep.errors import InputError
 from data_prep.pack import Pack
+from data_prep.plumbing.errors import InputError
+from data_prep.sources import tree as tree_module
 from tests.helpers import read_csv, refused, run
 
 

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from data_prep.errors import InputError
-from data_prep.files import write_csv
+from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.files import write_csv
+from data_prep.plumbing.tables import read_table
 from data_prep.samples import flare_class, read_meta_data
-from data_prep.tables import read_table
 
 CLEAN = """id,start,end,peak_flux
 1_a,2012-01-05 07:06:00.000000000,2012-01-05 19:06:00.000000000,1.88e-06
@@ -93,5 +93,7 @@ def test_boundary_fluxes_belong_to_the_stronger_class():
 
 
 def test_text_stays_text_in_csv(tmp_path):
-    write_csv(tmp_path / "t.csv", pd.DataFrame({"a": ["=1+1", "-x", "-0.5 ± 0.1", "94+211"], "b": -1.5}))
-    assert pd.read_csv(tmp_path / "t.csv").a.tolist() == ["'=1+1", "'-x", "-0.5 ± 0.1", "94+211"]
+    write_csv(
+        tmp_path / "t.csv", pd.DataFrame({"a": ["=1+1", "-2+3+cmd", "-x", "-0.5 ± 0.1 (-0.2)", "94+211"], "b": -1.5})
+    )
+    assert pd.read_csv(tmp_path / "t.csv").a.tolist() == ["'=1+1", "'-2+3+cmd", "'-x", "-0.5 ± 0.1 (-0.2)", "94+211"]

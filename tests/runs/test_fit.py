@@ -11,7 +11,7 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 from data_prep.__main__ import main as pack_command
-from data_prep.errors import InputError
+from data_prep.plumbing.errors import InputError
 from flarebench.models import checkpoint
 from flarebench.models.module import FlareModule
 from flarebench.models.settings import Model

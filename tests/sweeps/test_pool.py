@@ -7,7 +7,7 @@ import time
 import pytest
 from rich.console import Console
 
-from data_prep.errors import InputError
+from data_prep.plumbing.errors import InputError
 from flarebench.sweeps.pool import run_jobs
 from flarebench.sweeps.slots import make_slots
 from flarebench.sweeps.summary import closing_table

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from data_prep.errors import InputError
+from data_prep.plumbing.errors import InputError
 
 ARCHIVES = {"example": "data-example.zip", "full": "data-full.zip"}
 BASE_URL = "https://github.com/i4Ds/SDOBenchmark/archive"

@@ -1,4 +1,4 @@
-"""The pack format, and reading it. `packing` writes it."""
+"""The pack format, and reading it. `writing` makes it."""
 
 import io
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ import pandas as pd
 import xxhash
 
 from data_prep.channels import CHANNELS, SIZE, STEPS
-from data_prep.errors import InputError
 from data_prep.frames import MASKS, Frames, is_usable
+from data_prep.plumbing.errors import InputError
 
 FORMAT_VERSION = 1
 TABLE = "samples.csv"

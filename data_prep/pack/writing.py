@@ -10,13 +10,13 @@ import pandas as pd
 import xxhash
 from filelock import FileLock
 
-from data_prep import pack
 from data_prep.channels import SIZE, STEPS
-from data_prep.errors import InputError, some
-from data_prep.files import atomic, write_text
 from data_prep.frames import MASKS
-from data_prep.parallel import chunks_ahead
-from data_prep.source import Source
+from data_prep.pack import reading
+from data_prep.plumbing.errors import InputError, some
+from data_prep.plumbing.files import atomic, write_text
+from data_prep.plumbing.parallel import chunks_ahead
+from data_prep.sources.dataset import Source
 
 CHUNK = 16  # samples; small enough to stay in the CPU's cache between decoding, hashing and writing
 Progress = Callable[[int], None]
@@ -44,13 +44,13 @@ def write_pack(
         raise InputError(f"The source has no {some(absent)} images. Choose from: {', '.join(source.channels)}.")
     _check_splits(source.samples)
     table = _table_text(source.samples)
-    fingerprint = pack.table_fingerprint(table.encode())
+    fingerprint = reading.table_fingerprint(table.encode())
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / ".lock"):
-        table_path = out / pack.TABLE
+        table_path = out / reading.TABLE
         if table_path.exists() and table_path.read_bytes() != table.encode():
             raise _other_data(out, "its samples or labels differ")
-        existing = pack.Pack(out) if any(out.glob("*.h5")) else None
+        existing = reading.Pack(out) if any(out.glob("*.h5")) else None
         results = {}
         # Compare first, so that other images add nothing to this pack.
         for name in [name for name in channels if existing and name in existing.channels]:
@@ -77,7 +77,7 @@ def _write_channel(source: Source, name: str, path: Path, table: str, progress: 
         file.update(packed.masks)
         file.create_dataset("id", data=source.samples.id.tolist(), dtype=h5py.string_dtype())
         file.attrs.update(
-            format_version=pack.FORMAT_VERSION,
+            format_version=reading.FORMAT_VERSION,
             channel=name,
             synthetic=packed.synthetic,
             table_fingerprint=table,
@@ -101,7 +101,7 @@ def _scan(source: Source, name: str, images: h5py.Dataset | None, progress: Prog
         unreadable += frames.unreadable
         synthetic |= frames.synthetic
         progress(len(rows))
-    fingerprint = pack.channel_fingerprint(pixels.hexdigest(), masks, source.samples.id.tolist(), synthetic)
+    fingerprint = reading.channel_fingerprint(pixels.hexdigest(), masks, source.samples.id.tolist(), synthetic)
     return Packed(name, masks, unreadable, synthetic, pixels.hexdigest(), fingerprint, images is not None)
 
 

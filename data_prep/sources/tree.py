@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from data_prep.errors import InputError
+from data_prep.plumbing.errors import InputError
 
 MAX_FILES = 2_000_000  # the full dataset has about 360,000
 MAX_ARCHIVE_BYTES = 100 * 2**30

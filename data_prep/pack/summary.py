@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from data_prep.errors import some
-from data_prep.packing import Packed
+from data_prep.pack.writing import Packed
+from data_prep.plumbing.errors import some
 from data_prep.samples import class_counts
-from data_prep.source import Source
+from data_prep.sources.dataset import Source
 
 MOST_NAMED = 200
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from dateutil import parser as date_parser
 
-from data_prep.errors import InputError, some
+from data_prep.plumbing.errors import InputError, some
 
 MAX_BYTES = 256 * 2**20
 HEADER_WITHIN = 50  # lines

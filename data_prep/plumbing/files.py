@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
+# A leading minus is harmless only before figures, as in "-0.5 ± 0.1 (0.2)".
+FORMULA = r"^([=+@\t\r]|-(?![\d.]+(e[+-]?\d+)?( ± [\d.]+ \(-?[\d.]+\))?( \*)?$))"
+
 
 def user_path(text: str | Path) -> Path:
     return Path(text).expanduser()
@@ -36,9 +39,13 @@ def write_text(path: Path, text: str, sync: bool = True) -> None:
         partial.write_text(text, encoding="utf-8", newline="\n")
 
 
-def write_csv(path: Path, table: pd.DataFrame, sync: bool = True) -> None:
+def csv_text(table: pd.DataFrame) -> str:
     """Floats keep every digit. Text that a spreadsheet would run as a formula gets a leading quote."""
     table = table.copy()
     for column in table.select_dtypes(exclude=["number", "bool", "datetime"]):
-        table[column] = table[column].replace(r"^([=+@\t\r]|-(?![\d.]))", r"'\1", regex=True)
-    write_text(path, table.to_csv(index=False, lineterminator="\n"), sync)
+        table[column] = table[column].replace(FORMULA, r"'\1", regex=True)
+    return table.to_csv(index=False, lineterminator="\n")
+
+
+def write_csv(path: Path, table: pd.DataFrame, sync: bool = True) -> None:
+    write_text(path, csv_text(table), sync)

@@ -10,12 +10,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from data_prep import images, tables
 from data_prep.channels import CHANNELS, STEP_MINUTES, STEP_TOLERANCE_MINUTES, STEPS, nearest_step
-from data_prep.errors import InputError, some
 from data_prep.frames import Frames, is_blank
+from data_prep.plumbing import tables
+from data_prep.plumbing.errors import InputError, some
 from data_prep.samples import COLUMNS, read_meta_data
-from data_prep.tree import Tree
+from data_prep.sources import images
+from data_prep.sources.tree import Tree
 
 META_DATA = "meta_data.csv"
 FRAME_NAME = re.compile(rf"(\d{{4}}-\d\d-\d\dT\d{{6}})__0*({'|'.join(CHANNELS)})\.(?:jpe?g|png)", re.IGNORECASE)
