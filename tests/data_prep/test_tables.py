@@ -1,8 +1,11 @@
+import tracemalloc
+
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from data_prep.plumbing import tables
 from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.files import write_csv
 from data_prep.plumbing.tables import read_table
@@ -36,6 +39,7 @@ def dated(form):
         CLEAN.replace("\n", ",note\n"),
         "Flares, 2012\n,,,\n" + CLEAN.replace("\n", "\n\n") + ",,,\n",
         CLEAN.replace("1.88e-06", '"0,00000188"'),
+        CLEAN.replace("\n2_b", f"\n{HEAD}\ufeff{HEAD}2_b"),
         *map(dated, ["%d.%m.%Y %H:%M", "%m/%d/%y %I:%M %p", "%d %b %Y %H:%M", "%Y/%m/%d %H:%M", "%Y-%m-%dT%H:%M:%SZ"]),
     ],
 )
@@ -66,6 +70,48 @@ def test_files_as_saved_read_like_clean_ones(text):
 def test_what_is_wrong_is_named(text, message):
     with pytest.raises(InputError, match=f"meta.csv.*{message}"):
         read(text)
+
+
+def time_of(text):
+    return read_table(f"t;x\n{text};0\n".encode(), "f", ["t", "x"]).dates("t")[0].item()
+
+
+@pytest.mark.parametrize("day", ["2012-01-05", "5 Jan 2012"])
+@pytest.mark.parametrize(
+    ("zone", "hours_ahead"),
+    [
+        *[(zone, 0) for zone in ("Z", " UTC", " UT", " gmt", "+00:00")],
+        *[(zone, 1) for zone in (" UTC+1", "UTC+1", " utc +01:00", " GMT+0100", " +01:00 UTC", "+01:00")],
+        (" GMT-5", -5),
+        (" UTC+05:30", 5.5),
+    ],
+)
+def test_offsets_count_east_of_greenwich(day, zone, hours_ahead):
+    assert time_of(f"{day} 07:06{zone}") == pd.Timestamp("2012-01-05 07:06") - pd.Timedelta(hours=hours_ahead)
+
+
+@pytest.mark.parametrize("zone", ["CET", "EST", "TAI", "CET+1", "EST5EDT", "Etc/GMT+1", "Europe/Zurich", "UTC+5.5"])
+def test_named_zones_are_refused(zone):
+    with pytest.raises(InputError, match=r"row 2.*offset"):
+        time_of(f"2012-01-05 07:06 {zone}")
+
+
+@pytest.mark.parametrize("empty", [b"\n", b",,,\r\n", b" ,\t\n"])
+def test_empty_rows_take_no_memory(empty):
+    data = CLEAN.encode() + empty * 50_000
+    tracemalloc.start()
+    table = read_table(data, "f", ["id"])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(table.cells) == 2 and peak < 300_000
+
+
+def test_limits(monkeypatch):
+    with pytest.raises(InputError, match="a line of over 1 MB"):
+        read(CLEAN + "," * 2 * tables.MAX_LINE)
+    monkeypatch.setattr(tables, "MAX_CELLS", 1000)
+    with pytest.raises(InputError, match="1,000 cells"):
+        read_table(b"x" + b"," * 100 + b"\n1" * 10, "f", ["x"])
 
 
 def test_a_comma_that_may_group_thousands_is_refused():
