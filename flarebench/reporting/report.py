@@ -8,7 +8,8 @@ from typing import Any
 import matplotlib
 from jinja2 import Environment, PackageLoader
 
-from data_prep.plumbing.files import atomic, write_csv, write_text
+from data_prep.plumbing.files import csv_text
+from data_prep.plumbing.outputs import Outputs
 from flarebench.models.settings import STATS
 from flarebench.reporting.analysis import analyse
 from flarebench.reporting.cohorts import Cohort, read_cohorts
@@ -18,7 +19,7 @@ from flarebench.reporting.style import GREY, RC, Plot
 from flarebench.reporting.tables import Table, all_tables, answer
 
 PAGE = "index.html"
-MANIFEST = ".files"
+FORMATS = ("png", "pdf")
 
 
 @dataclass
@@ -30,6 +31,16 @@ class Section:
     missing: list[str]
     tables: dict[str, Table]
     plots: dict[str, Plot]
+
+    def table_files(self) -> dict[str, str]:
+        """The text of each table's files, by name."""
+        marks = {"protocol": self.cohort["protocol"], "synthetic": self.cohort["synthetic"]}
+        files = {}
+        for name, table in self.tables.items():
+            files[f"{name}.csv"] = csv_text(table.data.assign(**marks))
+            if table.shown is not None and name != "runs":
+                files[f"{name}.tex"] = table.latex(f"({self.cohort.title})")
+        return files
 
 
 @dataclass
@@ -53,29 +64,31 @@ class Report:
 
     def write(self, out: Path) -> Path:
         """Write the page and each table and figure, and remove those that an earlier report left in `out`."""
-        written, images = [], {}
+        texts: dict[Path, str] = {}
+        figures: dict[Path, Plot] = {}
         for section in self.sections:
-            folder, cohort = self.folder(section, out), section.cohort
-            marks = {"protocol": cohort["protocol"], "synthetic": cohort["synthetic"]}
-            for name, table in section.tables.items():
-                written.append(folder / f"{name}.csv")
-                write_csv(written[-1], table.data.assign(**marks), sync=False)
-                if table.shown is not None and name != "runs":
-                    written.append(folder / f"{name}.tex")
-                    write_text(written[-1], table.latex(f"({cohort.title})"), sync=False)
-            for name, plot in section.plots.items():
-                written += [folder / f"{name}.png", folder / f"{name}.pdf"]
-                images[cohort.name, name] = base64.b64encode(_save(plot, *written[-2:])).decode()
-        template = Environment(loader=PackageLoader("flarebench.reporting", "."), autoescape=True).get_template(
-            "page.html"
-        )
-        write_text(out / PAGE, template.render(report=self, images=images))
-        names = {path.relative_to(out).as_posix() for path in written}
-        earlier = (out / MANIFEST).read_text(encoding="utf-8").splitlines() if (out / MANIFEST).exists() else []
-        for name in set(earlier) - names:
-            (out / name).unlink(missing_ok=True)
-        write_text(out / MANIFEST, "\n".join(sorted(names)))
+            folder = self.folder(section, out)
+            texts |= {folder / name: text for name, text in section.table_files().items()}
+            figures |= {folder / f"{name}.{form}": plot for name, plot in section.plots.items() for form in FORMATS}
+        paths = [out / PAGE, *texts, *figures]
+        outputs = Outputs(out, "report")
+        outputs.claim(*paths)
+        for path, text in texts.items():
+            outputs.write_text(path, text)
+        for path, plot in figures.items():
+            _save(plot, path, outputs)
+        outputs.write_text(out / PAGE, self._page(out))
+        outputs.keep_only(paths)
         return out / PAGE
+
+    def _page(self, out: Path) -> str:
+        images = {}
+        for section in self.sections:
+            for name in section.plots:
+                png = self.folder(section, out) / f"{name}.png"
+                images[section.cohort.name, name] = base64.b64encode(png.read_bytes()).decode()
+        templates = Environment(loader=PackageLoader("flarebench.reporting", "."), autoescape=True)
+        return templates.get_template("page.html").render(report=self, images=images)
 
 
 @matplotlib.rc_context(RC)
@@ -97,9 +110,7 @@ def build_report(runs: Path | str) -> Report:
 
 
 @matplotlib.rc_context(RC)
-def _save(plot: Plot, png: Path, pdf: Path) -> bytes:
-    for path in (png, pdf):
-        with atomic(path, sync=False) as partial:
-            plot.figure.savefig(partial, format=path.suffix[1:])
-        plot.figure.set_layout_engine("none")  # the slowest step, and the same for both
-    return png.read_bytes()
+def _save(plot: Plot, path: Path, outputs: Outputs) -> None:
+    with outputs.writing(path) as partial:
+        plot.figure.savefig(partial, format=path.suffix[1:])
+    plot.figure.set_layout_engine("none")  # the slowest step, and the same for every format

@@ -3,16 +3,18 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from data_prep.plumbing.errors import InputError
 from flarebench.report import main
 from flarebench.reporting.analysis import analyse
 from flarebench.reporting.cohorts import read_cohorts
-from flarebench.reporting.report import build_report
+from flarebench.reporting.report import Report, build_report
 from flarebench.runs.folder import write_plan
 from tests.helpers import plan, read_csv, recipe, refused, results, run, trained, wandb_records, wandb_values
 
@@ -30,6 +32,14 @@ def cross_validated(pack, tmp_path_factory):
         for fold in range(folds):
             trained(pack, out, "stats", channel=channel, scenario="joint", split="cv", fold=fold)
     return out
+
+
+@pytest.fixture(scope="module")
+def small_report(pack, tmp_path_factory):
+    runs = tmp_path_factory.mktemp("small")
+    trained(pack, runs, "stats")
+    (section,) = build_report(runs).sections
+    return Report([replace(section, plots={"roc": section.plots["roc"]})], [])
 
 
 def test_files_and_numbers(report, sweep):
@@ -124,6 +134,26 @@ def test_the_studys_ranges_show_only_under_its_protocol(report, pack, tmp_path):
     (section,) = build_report(tmp_path).sections
     assert "best 0.86" in section.tables["table4_m_vs_0"].caption and "optimism" not in section.tables["details"].shown
     assert section.plots["figure4_tss"].figure.axes[0].patches[0].get_y() == 0.80
+
+
+@pytest.mark.parametrize("name", ["index.html", "scores.csv", "table4_m_vs_0.tex", "roc.pdf"])
+def test_a_users_file_is_refused_before_anything_is_written(name, small_report, tmp_path):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=f"{name} exists"):
+        small_report.write(tmp_path)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "mine"}
+
+
+def test_a_report_replaces_and_removes_only_its_own_files(small_report, tmp_path):
+    out = tmp_path / "out"
+    small_report.write(out)
+    theirs = [tmp_path / "outside.txt", out / "notes.txt", out / "roc.pdf"]
+    for path in theirs:
+        path.write_text("mine")
+    (out / ".files").write_text("../outside.txt\nnotes.txt")
+    Report([replace(small_report.sections[0], plots={})], []).write(out)
+    assert not (out / "roc.png").exists() and (out / "scores.csv").exists()
+    assert all(path.read_text() == "mine" for path in theirs)
 
 
 def test_no_runs_and_damaged_runs(sweep, tmp_path):
