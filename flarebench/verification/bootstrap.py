@@ -36,8 +36,10 @@ class RegionBootstrap:
 
     def __init__(self, labels: ArrayLike, regions: ArrayLike, replicates: int = REPLICATES, seed: int = 0) -> None:
         event = np.asarray(labels, dtype=bool)
-        names, self._region = np.unique(np.asarray(regions, dtype=str), return_inverse=True)
-        self.regions = len(names)
+        names = [str(name) for name in np.asarray(regions, dtype=object)]  # dtype=str would pad all to the longest
+        numbers = {name: number for number, name in enumerate(sorted(set(names)))}
+        self._region = np.array([numbers[name] for name in names], dtype=int)
+        self.regions = len(numbers)
         self.positive_regions = len(np.unique(self._region[event]))
         self._fewest = min(self.positive_regions, len(np.unique(self._region[~event])))
         self._replicates, self._seed = replicates, seed
@@ -53,7 +55,7 @@ class RegionBootstrap:
         for first in range(0, self._replicates if self.supported else 0, batch):
             draws = rng.integers(self.regions, size=(min(batch, self._replicates - first), self.regions))
             counts = np.stack([np.bincount(row, minlength=self.regions) for row in draws], axis=1)
-            weights = counts.astype(np.float32)[self._region]
+            weights = counts.astype(np.float32).take(self._region, axis=0)
             parts.append([statistic(weights) for statistic in statistics])
         replicates = np.hstack(parts) if parts else np.empty((len(statistics), 0))
         return [Estimate(float(f(None)), row) for f, row in zip(statistics, replicates, strict=True)]

@@ -46,6 +46,16 @@ def interval_columns(bootstrap: RegionBootstrap, name: str, found: Estimate) -> 
     return {f"{name}_low": low, f"{name}_high": high}
 
 
+def intervals(bootstrap: RegionBootstrap, forecasts: Forecasts) -> dict[str, float]:
+    """The bounds of each score that has an interval, from one pass over the resamples."""
+    names = [name for name in WITH_INTERVALS if name != "brier_skill" or forecasts.probability is not None]
+    estimates = bootstrap.estimate([partial(forecasts.statistic, name) for name in names])
+    bounds: dict[str, float] = {}
+    for name, found in zip(names, estimates, strict=True):
+        bounds |= interval_columns(bootstrap, name, found)
+    return bounds
+
+
 def with_interval(value: float, low: float, high: float, digits: int = 2) -> str:
     if np.isnan(value):
         return "undefined"

@@ -41,12 +41,13 @@ def gini(labels: ArrayLike, scores: ArrayLike, weights: np.ndarray | None = None
     """2 × ROC AUC − 1, where AUC is the chance that an event outscores a non-event; a tie counts half."""
     event, scores = _checked(labels, scores)
     w = np.ones(len(scores)) if weights is None else weights
-    quiet = np.flatnonzero(~event)[np.argsort(scores[~event])]
+    quiet = np.flatnonzero(~event)[np.argsort(scores[~event], kind="stable")]  # at once, if already in order
     below = np.zeros((len(quiet) + 1, *w.shape[1:]), w.dtype)
-    np.cumsum(w[quiet], axis=0, out=below[1:])
+    np.cumsum(w.take(quiet, axis=0), axis=0, out=below[1:])
     under, up_to = (np.searchsorted(scores[quiet], scores[event], side) for side in ("left", "right"))
-    twice_wins = (w[event] * (below[under] + below[up_to])).sum(axis=0, dtype=float)
-    return _ratio(twice_wins, w[event].sum(axis=0, dtype=float) * below[-1]) - 1
+    events = w.compress(event, axis=0)  # take and compress copy rows faster than indexing does
+    twice_wins = (events * (below.take(under, axis=0) + below.take(up_to, axis=0))).sum(axis=0, dtype=float)
+    return _ratio(twice_wins, events.sum(axis=0, dtype=float) * below[-1]) - 1
 
 
 def _counts_by_threshold(labels: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -67,3 +67,15 @@ def test_bounding_memory_does_not_change_the_result(monkeypatch):
     (whole,) = RegionBootstrap(labels, region).estimate(statistics)
     monkeypatch.setattr(module, "MAX_WEIGHTS", 5000)
     np.testing.assert_array_equal(RegionBootstrap(labels, region).estimate(statistics)[0].replicates, whole.replicates)
+
+
+def test_regions_are_drawn_in_the_order_of_their_names_as_text():
+    regions = np.random.default_rng(0).permutation(120) % 40
+    (found,) = RegionBootstrap(regions < 20, regions, replicates=3).estimate([partial(weight_of, regions == 2)])
+    position = sorted(map(str, range(40))).index("2")
+    draws = np.random.default_rng(0).integers(40, size=(3, 40))
+    np.testing.assert_array_equal(found.replicates, 3 * (draws == position).sum(axis=1))
+
+
+def weight_of(rows, weights):
+    return rows.sum() if weights is None else weights[rows].sum(axis=0)
