@@ -10,31 +10,45 @@ from data_prep.plumbing.files import user_path
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m flarebench.score", description=__doc__)
     parser.add_argument("forecasts", type=user_path)
-    parser.add_argument("--score", metavar="COLUMN", help="higher means likelier (default: score, else probability)")
-    parser.add_argument("--label", metavar="COLUMN", default="label", help="1 for an event (default: label)")
-    parser.add_argument("--group", metavar="COLUMN", help="resampled for intervals (default: region or group)")
+    parser.add_argument("--score", metavar="COLUMN", help="the forecasts (default: probability, or the only candidate)")
+    parser.add_argument(
+        "--kind",
+        choices=("probability", "percent", "score", "flux"),
+        help="from 0 to 1 (default); from 0 to 100; any number, where higher means likelier; W/m² or classes",
+    )
     parser.add_argument(
         "--threshold",
-        type=float,
-        help="alarm at score >= this (default: the forecast column, else 0.5, or 0 for logits)",
+        help="alarm at this or above, in the kind's units (default: the forecast column, else a chance of one half)",
     )
+    parser.add_argument(
+        "--missing",
+        metavar="VALUE",
+        action="append",
+        default=[],
+        help="marks no forecast, as in --missing=-999; may be repeated",
+    )
+    parser.add_argument(
+        "--label", metavar="COLUMN", default="label", help="1 or 0, Y or N, a flux or a class (default: label)"
+    )
+    parser.add_argument("--event", metavar="LEVEL", help="the least flux or class that is an event, such as M1.0")
+    parser.add_argument("--group", metavar="COLUMN", help="resampled for intervals (default: region or group)")
     parser.add_argument(
         "--climatology", type=float, metavar="RATE", help="Brier skill's reference (default: the file's rate)"
     )
-    parser.add_argument("--split", help="the value of the split column to score (default: test)")
-    parser.add_argument("--scenario", help="the value of the scenario column to score (default: each apart)")
-    parser.add_argument("--json", action="store_true", help="print JSON, keyed by scenario if there are several")
+    parser.add_argument("--split", help="the split to score (default: test, or in predict's output all held-out rows)")
+    parser.add_argument("--scenario", help="the scenario to score (default: each apart)")
+    parser.add_argument("--by", metavar="COLUMN", help="score each value of this column apart")
+    parser.add_argument("--json", action="store_true", help="print JSON, keyed by model and scenario if several")
     args = vars(parser.parse_args(argv))
 
-    from flarebench.reporting.forecast_file import Choices, describe, score_file
-    from flarebench.runs.folder import to_json
+    from flarebench.scoring.choices import Choices
+    from flarebench.scoring.forecast_file import score_file
+    from flarebench.scoring.output import as_json, as_text
 
-    path, as_json = args.pop("forecasts"), args.pop("json")
-    results = score_file(path, Choices(**args))
-    if as_json:
-        print(to_json(results if len(results) > 1 else next(iter(results.values()))), end="")
-    else:
-        print("\n\n".join(describe(scenario, result) for scenario, result in results.items()))
+    path, wants_json = args.pop("forecasts"), args.pop("json")
+    choices = Choices(**args)
+    parts = score_file(path, choices)
+    print(as_json(parts, choices.by) if wants_json else as_text(parts), end="")
 
 
 if __name__ == "__main__":
