@@ -12,7 +12,7 @@ from benchmarks.measure import command
 from data_prep.channels import CHANNELS
 from data_prep.pack import Pack
 from data_prep.samples import read_meta_data
-from data_prep.sources.dataset import frame_name
+from data_prep.sources.steps import frame_name
 from flarebench.data.scenarios import STUDY_SCENARIOS
 
 

@@ -5,7 +5,7 @@ import argparse
 from data_prep.channels import parse_channels
 from data_prep.plumbing.errors import short_errors
 from data_prep.plumbing.files import user_path
-from data_prep.sources.download import ARCHIVES, BASE_URL, download
+from data_prep.sources.download import ARCHIVES, BASE_URL, download_archive
 
 
 @short_errors()
@@ -33,13 +33,14 @@ def main(argv: list[str] | None = None) -> None:
     from data_prep.sources.dataset import Source
 
     if args.source in ARCHIVES:
-        path = download(args.source, args.raw, args.mirror)
+        path = download_archive(args.source, args.raw, args.mirror)
     else:
         path = demo_tree(args.raw) if args.source == "demo" else user_path(args.source)
     with Source(path, need_labels=True) as source, Progress(console=Console(stderr=True)) as bar:
-        channels = channels or source.channels
-        task = bar.add_task("Packing", total=len(channels) * len(source.samples))
-        results = write_pack(source, args.out, channels, lambda samples: bar.advance(task, samples))
+        task = bar.add_task("Packing")
+        results = write_pack(
+            source, args.out, channels or source.channels, lambda share: bar.advance(task, 100 * share)
+        )
     print(summarise(source, results, args.out))
 
 

@@ -14,7 +14,8 @@ from filelock import FileLock
 from data_prep.channels import CHANNELS, OBSERVATION_MINUTES, SIZE, STEP_MINUTES
 from data_prep.pack.writing import write_pack
 from data_prep.sources import images
-from data_prep.sources.dataset import META_DATA, Source, frame_name
+from data_prep.sources.dataset import META_DATA, Source
+from data_prep.sources.steps import frame_name
 
 RAW = Path("data/raw")
 PACK = Path("data/demo")

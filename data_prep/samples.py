@@ -1,10 +1,12 @@
 """The table of samples, and the flare classes that its fluxes fall into."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from data_prep.plumbing.tables import read_table
+from data_prep.plumbing.tables import Table, read_table
 
 COLUMNS = ["id", "region", "split", "start", "end", "peak_flux"]
 CLASSES = ("0", "C", "M")
@@ -18,20 +20,25 @@ def flare_class(peak_flux: ArrayLike) -> np.ndarray:
 
 
 def read_meta_data(data: bytes, name: str, need_labels: bool) -> pd.DataFrame:
-    """One `meta_data.csv` as id, region, start, end and peak_flux (NaN if it has no such column)."""
+    """One `meta_data.csv` as id, region, start, end and peak_flux (NaN where a row has no label)."""
     table = read_table(data, name, ["id", "start", "end"] + ["peak_flux"] * need_labels)
     ids = table.text("id")
     table.refuse(~ids.str.fullmatch(r"[^\W_]+_[\w.-]+"), "id", "is not <region>_<sample folder>. Correct it.")
     table.refuse(ids.duplicated(), "id", "occurs twice. Keep one of the rows.")
     start, end = table.dates("start", "end")
     table.refuse(end <= start, "end", "is not after start. Correct the dates.")
-    flux = np.nan
-    if "peak_flux" in table:
-        flux = fluxes = table.numbers("peak_flux")
-        table.refuse(fluxes <= 0, "peak_flux", "is not positive. Write 1e-09 for no flare.")
-        table.refuse(fluxes > MAX_FLUX, "peak_flux", "is beyond any flare. Give it in W/m².")
+    flux = _peak_flux(table, need_labels) if "peak_flux" in table else np.nan
     region = ids.str.split("_").str[0]
     return pd.DataFrame({"id": ids, "region": region, "start": start, "end": end, "peak_flux": flux})
+
+
+def _peak_flux(table: Table, need_labels: bool) -> pd.Series:
+    if not need_labels:  # a window that is still open has no label yet
+        table = replace(table, cells=table.cells[(table.cells[["peak_flux"]] != "").any(axis=1)])
+    fluxes = table.numbers("peak_flux")
+    table.refuse(fluxes <= 0, "peak_flux", "is not positive. Write 1e-09 for no flare.")
+    table.refuse(fluxes > MAX_FLUX, "peak_flux", "is beyond any flare. Give it in W/m².")
+    return fluxes
 
 
 def class_counts(samples: pd.DataFrame, by: str = "split") -> pd.DataFrame:

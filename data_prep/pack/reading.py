@@ -13,10 +13,16 @@ import xxhash
 
 from data_prep.channels import CHANNELS, SIZE, STEPS
 from data_prep.frames import MASKS, Frames, is_usable
+from data_prep.pack.seal import seal_is_broken
 from data_prep.plumbing.errors import InputError
 
 FORMAT_VERSION = 1
 TABLE = "samples.csv"
+
+
+def input_files(pack: Path) -> dict[str, Path]:
+    """Where each input lies, if the pack has it."""
+    return {name: pack / f"{name}.h5" for name in CHANNELS}
 
 
 def table_fingerprint(data: bytes) -> str:
@@ -72,7 +78,7 @@ class Channel:
 class Pack:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.channels = tuple(name for name in CHANNELS if (path / f"{name}.h5").is_file())
+        self.channels = tuple(name for name, file in input_files(path).items() if file.is_file())
         if not (path / TABLE).is_file() or not self.channels:
             raise InputError(
                 f"There is no pack in {path}. Make one with: python -m data_prep SOURCE --out '{path}' "
@@ -100,7 +106,9 @@ class Pack:
         return Frames(file.images(part), present, flagged, blank, file.synthetic)
 
     def _read_channel(self, name: str) -> Channel:
-        path = self.path / f"{name}.h5"
+        path = input_files(self.path)[name]
+        if seal_is_broken(path):
+            raise _damaged(path, "it doesn't match its checksum")
         with _open(path) as file:
             attrs = dict(file.attrs)
             if attrs["format_version"] > FORMAT_VERSION:
@@ -113,7 +121,9 @@ class Pack:
             masks = {mask: file[mask][:] for mask in MASKS}
             ids, synthetic = file["id"].asstr()[:].tolist(), bool(attrs["synthetic"])
             found = channel_fingerprint(attrs["pixel_hash"], masks, ids, synthetic)
-            if found != attrs["fingerprint"] or file["images"].shape != (len(ids), STEPS, SIZE, SIZE):
+            found_layout = [(file[key].shape, file[key].dtype) for key in ("images", *MASKS)]
+            layout = [((len(ids), STEPS, SIZE, SIZE), np.uint8), *(((len(ids), STEPS), bool) for _ in MASKS)]
+            if found != attrs["fingerprint"] or found_layout != layout:
                 raise _damaged(path, "its contents don't match its fingerprint")
             if attrs["channel"] != name:
                 raise _damaged(path, f"it holds channel {attrs['channel']}")
@@ -125,8 +135,10 @@ def _open(path: Path) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r", locking=False) as file:  # NFS may have no locks
             yield file
-    except (OSError, KeyError, UnicodeDecodeError) as error:
-        raise _damaged(path, str(error)) from None
+    except (InputError, PermissionError):
+        raise
+    except (OSError, AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:  # by the byte that is hit
+        raise _damaged(path, f"HDF5 can't read it ({type(error).__name__})") from None
 
 
 def _damaged(path: Path, cause: str) -> InputError:

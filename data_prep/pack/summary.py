@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from data_prep.pack.writing import Packed
@@ -32,6 +33,9 @@ def summarise(source: Source, results: list[Packed], out: Path) -> str:
     if len(unreadable) > MOST_NAMED:
         lines.append(f"{len(unreadable) - MOST_NAMED} more files are unreadable.")
     lines += left_out(source)
+    bare = source.samples.id[~np.any([result.masks["present"] for result in results], axis=(0, 2))].tolist()
+    if bare:
+        lines.append(f"{len(bare)} samples have no image in these channels: {some(bare, 2)}")
     if any(result.synthetic for result in results):
         lines.append("SYNTHETIC data: it shows that the code works, not that a model has skill.")
     verb = "Packed" if any(result.written for result in results) else "Already packed:"
@@ -39,5 +43,4 @@ def summarise(source: Source, results: list[Packed], out: Path) -> str:
 
 
 def left_out(source: Source) -> list[str]:
-    kinds = {"folders not in the CSV": source.unlisted, "images that fit no free time step": source.ignored}
-    return [f"Left out {len(paths)} {kind}: {some(paths, 2)}" for kind, paths in kinds.items() if paths]
+    return [f"Left out {len(paths)} {kind}: {some(paths, 2)}" for kind, paths in source.left_out.items() if paths]

@@ -1,5 +1,6 @@
 """Writing a source into a pack."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +14,14 @@ from filelock import FileLock
 from data_prep.channels import SIZE, STEPS
 from data_prep.frames import MASKS
 from data_prep.pack import reading
+from data_prep.pack.seal import add_seal
 from data_prep.plumbing.errors import InputError, some
 from data_prep.plumbing.files import atomic, write_text
 from data_prep.plumbing.parallel import chunks_ahead
-from data_prep.sources.dataset import Source
+from data_prep.sources.dataset import Source, holds_dataset
 
 CHUNK = 16  # samples; small enough to stay in the CPU's cache between decoding, hashing and writing
-Progress = Callable[[int], None]
+Progress = Callable[[float], None]  # takes the share of the work that was just done
 
 
 @dataclass
@@ -36,38 +38,73 @@ class Packed:
 
 
 def write_pack(
-    source: Source, out: Path, channels: tuple[str, ...], progress: Progress = lambda samples: None
+    source: Source, out: Path, channels: tuple[str, ...], progress: Progress = lambda share: None
 ) -> list[Packed]:
     """Add `channels` to the pack in `out`. Channels that are there already are compared, never replaced."""
     absent = [name for name in channels if name not in source.channels]
     if absent:
         raise InputError(f"The source has no {some(absent)} images. Choose from: {', '.join(source.channels)}.")
     _check_splits(source.samples)
+    if out.is_dir() and holds_dataset(out):
+        raise InputError(f"{out} holds a dataset, and a pack needs a folder of its own. Choose another --out.")
     table = _table_text(source.samples)
     fingerprint = reading.table_fingerprint(table.encode())
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / ".lock"):
-        table_path = out / reading.TABLE
-        if table_path.exists() and table_path.read_bytes() != table.encode():
-            raise _other_data(out, "its samples or labels differ")
-        existing = reading.Pack(out) if any(out.glob("*.h5")) else None
-        results = {}
-        # Compare first, so that other images add nothing to this pack.
-        for name in [name for name in channels if existing and name in existing.channels]:
-            assert existing
-            results[name] = _scan(source, name, None, progress)
-            if results[name].fingerprint != existing.channel(name).fingerprint:
-                raise _other_data(out, f"its {name} images differ")
-            existing.channel(name).verify_pixels()
-        for name in [name for name in channels if name not in results]:
+        existing = _existing_pack(out, table)
+        new = [name for name in channels if not existing or name not in existing.channels]
+        compared = _to_compare(source, existing, channels) if existing else []
+
+        def advance(samples: int) -> None:
+            progress(samples / len(source.samples) / len(compared + new))
+
+        results = {name: _compare(source, existing, name, advance) for name in compared if existing}
+        for name in new:
             with atomic(out / f"{name}.h5") as partial:
-                results[name] = _write_channel(source, name, partial, fingerprint, progress)
-                if not table_path.exists():
-                    write_text(table_path, table)
+                results[name] = _write_channel(source, name, partial, fingerprint, advance)
+                if not (out / reading.TABLE).exists():
+                    write_text(out / reading.TABLE, table)
     return [results[name] for name in channels]
 
 
-def _write_channel(source: Source, name: str, path: Path, table: str, progress: Progress) -> Packed:
+def _existing_pack(out: Path, table: str) -> reading.Pack | None:
+    """The pack of `table` in `out`, if it has been begun. Any other file under a pack's names is refused."""
+    table_path = out / reading.TABLE
+    files = [path for path in reading.input_files(out).values() if os.path.lexists(path)]
+    if files and table_path.is_file() and all(path.is_file() for path in files):
+        if table_path.read_bytes() != table.encode():
+            raise _other_data(out, "its samples or labels differ")
+        return reading.Pack(out)
+    table_is_ours = table_path.is_file() and table_path.read_bytes() == table.encode()
+    if os.path.lexists(table_path) and not table_is_ours:
+        files.append(table_path)
+    if files:
+        raise InputError(f"{files[0]} exists and is not part of a pack. Move it, or choose another --out.")
+    return None
+
+
+def _to_compare(source: Source, pack: reading.Pack, channels: tuple[str, ...]) -> list[str]:
+    """The channels that must match. A new one comes from the same images only if all that are shared do."""
+    if set(channels) <= set(pack.channels):
+        return list(channels)
+    shared = [name for name in pack.channels if name in source.channels]
+    if pack.channels and not shared:
+        raise InputError(
+            f"The source has none of the channels in {pack.path} ({', '.join(pack.channels)}), so nothing shows "
+            "that its images belong with them. Give a source that has one of those too, or choose another --out."
+        )
+    return shared
+
+
+def _compare(source: Source, pack: reading.Pack, name: str, progress: Callable[[int], None]) -> Packed:
+    packed = _scan(source, name, None, progress)
+    if packed.fingerprint != pack.channel(name).fingerprint:
+        raise _other_data(pack.path, f"its {name} images differ")
+    pack.channel(name).verify_pixels()
+    return packed
+
+
+def _write_channel(source: Source, name: str, path: Path, table: str, progress: Callable[[int], None]) -> Packed:
     with h5py.File(path, "w", locking=False) as file:
         # Contiguous and uncompressed: a sample reads 40 times faster than from gzip chunks.
         images = file.create_dataset("images", (len(source.samples), STEPS, SIZE, SIZE), np.uint8)
@@ -84,10 +121,12 @@ def _write_channel(source: Source, name: str, path: Path, table: str, progress: 
             pixel_hash=packed.pixel_hash,
             fingerprint=packed.fingerprint,
         )
+        pixels = range(images.id.get_offset(), images.id.get_offset() + images.nbytes)
+    add_seal(path, pixels)
     return packed
 
 
-def _scan(source: Source, name: str, images: h5py.Dataset | None, progress: Progress) -> Packed:
+def _scan(source: Source, name: str, images: h5py.Dataset | None, progress: Callable[[int], None]) -> Packed:
     """Decode and fingerprint a channel, storing its pixels in `images` if given."""
     count = len(source.samples)
     masks = {mask: np.zeros((count, STEPS), bool) for mask in MASKS}

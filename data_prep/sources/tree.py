@@ -4,28 +4,24 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
-from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.errors import InputError, some
 
 MAX_FILES = 2_000_000  # the full dataset has about 360,000
 MAX_ARCHIVE_BYTES = 100 * 2**30
+ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
 class Tree:
-    def __init__(self, path: Path) -> None:
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Give a dataset's folder or zip.")
-        self.path = path
-        self._zip = None if path.is_dir() else _open_zip(path)
+    """Folders are written with `/` on every system: absolute, or from the top of the zip."""
 
-    def close(self) -> None:
-        if self._zip:
-            self._zip.close()
+    def __init__(self, path: Path) -> None:
+        self.path = path
 
     def files(self) -> Iterator[tuple[str, str]]:
-        """(folder, name) of each file that isn't hidden. Folders are absolute, or as named in the zip."""
-        for count, (folder, name) in enumerate(self._zip_files(self._zip) if self._zip else self._walk()):
+        """(folder, name) of each file that isn't hidden."""
+        for count, (folder, name) in enumerate(self._all_files()):
             if count == MAX_FILES:
                 raise InputError(f"{self.path} holds over {MAX_FILES:,} files. Give the dataset's own folder.")
             if not name.startswith(".") and "__MACOSX" not in folder:
@@ -33,48 +29,85 @@ class Tree:
 
     def read(self, folder: str, name: str, limit: int) -> bytes:
         """A file's bytes. Raises OSError if it is damaged or longer than `limit`."""
-        path = f"{folder}/{name}".removeprefix("/" if self._zip and not folder else "")
-        too_large = OSError(f"larger than the limit of {limit // 2**20} MB")
-        if self._zip is None:
-            with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path per frame slows packing)
-                if os.fstat(file.fileno()).st_size > limit:
-                    raise too_large
-                return file.readall()
-        if self._zip.getinfo(path).file_size > limit:
-            raise too_large
-        try:
-            return self._zip.read(path)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise OSError(f"unreadable in the zip: {error}") from None
+        with open(f"{folder}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (a Path per frame slows packing)
+            _check_size(os.fstat(file.fileno()).st_size, limit)
+            return file.readall()
 
-    @staticmethod
-    def _zip_files(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
-        for member in archive.namelist():
-            folder, _, name = member.rpartition("/")
-            if name:
-                yield folder, name
+    def path_of(self, folder: str) -> Path:
+        """What to give a command, to name one of the folders."""
+        return Path(folder)
 
-    def _walk(self) -> Iterator[tuple[str, str]]:
+    def close(self) -> None:
+        pass
+
+    def _all_files(self) -> Iterator[tuple[str, str]]:
         def fail(error: OSError) -> None:
             raise error
 
         root = os.path.abspath(self.path)  # noqa: PTH100 (a link keeps its own name)
-        for folder, children, names in os.walk(root, onerror=fail, followlinks=True):
-            here = Path(folder)
-            children[:] = sorted(c for c in children if not c.startswith(".") and not _loops(here / c))
+        for native, children, names in os.walk(root, onerror=fail, followlinks=True):
+            folder = PurePath(native).as_posix()
+            children[:] = sorted(c for c in children if not c.startswith(".") and not _loops(Path(folder, c)))
             yield from ((folder, name) for name in names)
+
+
+class ZipTree(Tree):
+    """A zip, or one folder in it."""
+
+    def __init__(self, archive: Path, inner: Path) -> None:
+        super().__init__(archive / inner)
+        self._archive = archive
+        try:
+            self._zip = zipfile.ZipFile(archive)
+        except ZIP_DAMAGE:
+            raise InputError(f"{archive} is not a zip, or is truncated. Download or copy it again.") from None
+        prefix = "".join(f"{part}/" for part in inner.parts)
+        self._members = {}
+        for member in self._zip.infolist():
+            path = member.filename.replace("\\", "/")  # as some Windows tools write them
+            folder, _, name = path.rpartition("/")
+            if name and path.startswith(prefix):
+                self._members[folder, name] = member
+        if prefix and not self._members:
+            tops = sorted({name.split("/")[0] for name in self._zip.namelist()})
+            self.close()
+            raise InputError(f"{archive} has no folder {inner}. At its top it has: {some(tops)}.")
+        if sum(member.file_size for member in self._members.values()) > MAX_ARCHIVE_BYTES:
+            self.close()
+            raise InputError(f"{self.path} holds over {MAX_ARCHIVE_BYTES // 2**30} GB. Unpack it and give the folder.")
+
+    def read(self, folder: str, name: str, limit: int) -> bytes:
+        member = self._members[folder, name]
+        _check_size(member.file_size, limit)
+        try:
+            return self._zip.read(member)
+        except ZIP_DAMAGE as error:
+            raise OSError(f"unreadable in the zip: {error}") from None
+
+    def path_of(self, folder: str) -> Path:
+        return self._archive / folder
+
+    def close(self) -> None:
+        self._zip.close()
+
+    def _all_files(self) -> Iterator[tuple[str, str]]:
+        return iter(self._members)
+
+
+def open_tree(path: Path) -> Tree:
+    """A folder, a zip, or a folder in a zip, as in `archive.zip/SDOBenchmark_full`."""
+    if path.is_dir():
+        return Tree(path)
+    for archive in (path, *path.parents):
+        if archive.is_file():
+            return ZipTree(archive, path.relative_to(archive))
+    raise InputError(f"{path} does not exist. Give a dataset's folder or zip.")
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise OSError(f"larger than the limit of {limit // 2**20} MB")
 
 
 def _loops(folder: Path) -> bool:
     return folder.is_symlink() and any(folder.samefile(parent) for parent in folder.parents)
-
-
-def _open_zip(path: Path) -> zipfile.ZipFile:
-    try:
-        archive = zipfile.ZipFile(path)
-    except zipfile.BadZipFile:
-        raise InputError(f"{path} is not a zip, or is truncated. Download or copy it again.") from None
-    if sum(member.file_size for member in archive.infolist()) > MAX_ARCHIVE_BYTES:
-        archive.close()
-        raise InputError(f"{path} holds over {MAX_ARCHIVE_BYTES // 2**30} GB. Unpack it and give the folder.")
-    return archive

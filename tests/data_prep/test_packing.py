@@ -1,11 +1,9 @@
-import functools
-import gc
-import http.server
+import os
 import pickle
 import shutil
-import threading
 import zipfile
 from datetime import datetime, timedelta
+from pathlib import Path, PureWindowsPath
 
 import h5py
 import numpy as np
@@ -13,8 +11,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from data_prep import demo
 from data_prep.__main__ import main
 from data_prep.pack import Pack
+from data_prep.pack.seal import MARK
 from data_prep.plumbing.errors import InputError
 from data_prep.sources import tree as tree_module
 from tests.helpers import read_csv, refused, run
@@ -84,6 +84,18 @@ def zipped_on_a_mac(tree):
     return shutil.make_archive(tree.parent / "data set é", "zip", tree.parent, tree.name)
 
 
+def zipped_with_backslashes(tree):
+    with zipfile.ZipFile(tree.parent / "windows.zip", "w") as archive:
+        for path in tree.rglob("*.*"):
+            archive.writestr(str(PureWindowsPath(path.relative_to(tree))), path.read_bytes())
+    return archive.filename
+
+
+def named_in_latin_1(tree):
+    shutil.copytree(frames(tree)[0].parent, tree / "test" / os.fsdecode(b"caf\xe9"))
+    return tree.rename(tree.with_name(os.fsdecode(b"donn\xe9es")))
+
+
 def linked(tree):
     root = tree.parent / "links"
     root.mkdir()
@@ -111,6 +123,8 @@ def saved_by_a_spreadsheet(tree):
 FORMS = {
     "folder above": lambda tree: tree.parent,
     "zip": zipped_on_a_mac,
+    "Windows zip": zipped_with_backslashes,
+    "Latin-1": named_in_latin_1,
     "JPG": rename(".JPG"),
     "jpeg": rename(".jpeg"),
     "png": convert(".png", lambda image: image),
@@ -124,7 +138,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_trees_as_people_have_them_give_the_same_pack(form, tree_copy, pack, tmp_path):
+def test_trees_as_people_have_them_give_the_same_pack(form, tree_copy, pack, tmp_path, capsys):
     ours, clean = packed(FORMS[form](tree_copy), tmp_path / "out é"), Pack(pack)
     assert ours.channels == ("94",)
     assert (ours.fingerprint, ours.channel("94").fingerprint) == (clean.fingerprint, clean.channel("94").fingerprint)
@@ -187,17 +201,93 @@ def test_a_zip_is_never_unpacked(tree_copy, tmp_path):
     assert not list(tmp_path.rglob("escaped.txt"))
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")  # pooch leaves a failed response open
-def test_download(tree_copy, pack, tmp_path):
-    shutil.make_archive(tmp_path / "data-example", "zip", tmp_path, "copy")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        options = ["--raw", str(tmp_path / "raw"), "--mirror", f"http://127.0.0.1:{server.server_port}"]
+def test_one_dataset_of_a_zip_packs_as_the_error_advises(tree_copy, pack, tmp_path):
+    both = tmp_path / "both"
+    shutil.copytree(tree_copy / "test", both / "SDOBenchmark_example/test")
+    shutil.move(tree_copy, both / "SDOBenchmark_full")
+    archive = shutil.make_archive(tmp_path / "archive", "zip", both)
+    advised = refused(main, archive, "--out", tmp_path / "out").split(", ")[-1]
+    assert advised == f"{archive}/SDOBenchmark_full"
+    assert packed(advised, tmp_path / "out").channel("94").fingerprint == Pack(pack).channel("94").fingerprint
+    assert "SDOBenchmark_example, SDOBenchmark_full" in refused(main, f"{archive}/SDOBenchmark")
+
+
+def test_windows_paths(tree_copy, pack, tmp_path, monkeypatch):
+    def walk(*arguments, real=os.walk, **options):
+        return ((folder.replace("/", "\\"), children, names) for folder, children, names in real(*arguments, **options))
+
+    monkeypatch.setattr(tree_module, "PurePath", PureWindowsPath)
+    monkeypatch.setattr(os, "walk", walk)
+    assert packed(tree_copy, tmp_path / "out").channel("94").fingerprint == Pack(pack).channel("94").fingerprint
+
+
+def test_a_channel_of_other_images_is_not_added(tree, tmp_path):
+    out, other = tmp_path / "out", shutil.copytree(tree, tmp_path / "other")
+    packed(tree, out, "--channels", "94")
+    Image.new("L", (256, 256), 7).save(frames(other)[0])
+    assert "94 images differ" in refused(main, other, "--out", out, "--channels", "211")
+    for path in frames(other):
+        path.unlink()
+    assert "none of the channels" in refused(main, other, "--out", out, "--channels", "211")
+    assert Pack(out).channels == ("94",)
+
+
+def test_a_pack_is_never_mixed_into_a_dataset(tree, tree_copy):
+    before = set(tree_copy.rglob("*"))
+    for source in (tree_copy, tree):
+        for out in (tree_copy, tree_copy / "test", tree_copy.parent, frames(tree_copy)[0].parent):
+            assert "holds a dataset" in refused(main, source, "--out", out)
+    assert set(tree_copy.rglob("*")) == before
+    for _ in range(2):
+        assert packed(tree_copy, tree_copy / "pack").channels == ("94",)
+
+
+@pytest.mark.parametrize("name", ["samples.csv", "94.h5", "211.h5"])
+def test_packing_spares_the_users_files(name, tree_copy, tmp_path):
+    out = tmp_path / "out"
+    out.mkdir()
+    for file in (name, "mine.h5"):
+        (out / file).write_text("mine")
+    assert f"{name} exists and is not part of a pack" in refused(main, tree_copy, "--out", out)
+    (out / name).rename(out / "moved")
+    packed(tree_copy, out)
+    assert (out / "moved").read_text() == (out / "mine.h5").read_text() == "mine"
+
+
+def test_download(tree_copy, pack, tmp_path, server):
+    whole = Path(shutil.make_archive(tmp_path / "whole", "zip", tmp_path, "copy")).read_bytes()
+    flipped = whole[:5000] + bytes(50) + whole[5050:]
+    raw = tmp_path / "raw"
+    options = ["--raw", str(raw), "--mirror", server.url]
+    assert "no such file" in refused(main, "full", *options)
+    for bad in (b"<html>Sign in</html>", whole[:50_000], flipped, server.CutOff(whole), 503):
+        server.replies["/data-example.zip"] = [bad] * 3
+        assert "Could not download" in refused(main, "example", *options)
+        assert [path.name for path in raw.iterdir() if path.name != ".lock"] == []
+    server.replies["/data-example.zip"] = [server.CutOff(whole), b"<html>", whole]
+    for _ in range(2):  # the second time, the server has nothing left
         assert packed("example", tmp_path / "out", *options).fingerprint == Pack(pack).fingerprint
-        assert "Could not download" in refused(main, "full", *options)
-        server.shutdown()
-    gc.collect()
+    (raw / "data-full.zip").write_text("mine")
+    assert "Delete it" in refused(main, "full", *options)
+
+
+def test_any_flipped_byte_is_named_or_harmless(tmp_path):
+    demo.generate(tmp_path / "tree", regions=1, channels=("94",))
+    clean = packed(tmp_path / "tree", tmp_path / "out").frames("94", range(2))
+    rng = np.random.default_rng(0)
+    for path in (tmp_path / "out/94.h5", tmp_path / "out/samples.csv"):
+        data = path.read_bytes()
+        structure = [at for at in range(len(data)) if data[at] and not 2100 < at < len(data) - 8300]
+        for at in [*rng.choice(structure, 150), len(data) // 2, *range(len(data) - 40, len(data))]:
+            path.write_bytes(data[:at] + bytes([data[at] ^ rng.integers(1, 256)]) + data[at + 1 :])
+            try:
+                Pack(path.parent).channel("94").verify_pixels()
+            except InputError as error:
+                assert path.name in str(error)
+            else:
+                assert path.name == "94.h5" and at >= len(data) - len(MARK)
+                np.testing.assert_array_equal(Pack(path.parent).frames("94", range(2)).images, clean.images)
+        path.write_bytes(data)
 
 
 @pytest.mark.parametrize("damage", ["pixel", "mask", "table", "cut", "renamed", "newer"])
