@@ -2,23 +2,33 @@
 
 import argparse
 import re
-import warnings
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
+
 from data_prep.channels import OBSERVATION_MINUTES, STEP_MINUTES, STEP_TOLERANCE_MINUTES, nearest_step
-from data_prep.plumbing.errors import InputError, require_extra, short_errors, some
+from data_prep.plumbing.errors import InputError, require_extra, short_errors
 from data_prep.plumbing.files import atomic, user_path
+from data_prep.positions import LIMB, Position
+from data_prep.sources import images
+from data_prep.sources.steps import frame_name
 
-SUFFIXES = (".fits", ".fit", ".fts")
+FITS_NAME = re.compile(r".*\.(fits?|fts)(\.(gz|fz|bz2))?", re.IGNORECASE)
+OBSERVATION = timedelta(minutes=OBSERVATION_MINUTES)
+MOST_REASONS = 10
 
 
-def parse_position(text: str) -> tuple[float, float]:
-    """Stonyhurst longitude and latitude in degrees, from NOAA's notation."""
-    match = re.fullmatch(r"([NS])(\d+\.?\d*)\s*([EW])(\d+\.?\d*)", text.strip().upper())
-    if not match or max(float(match[2]), float(match[4])) > 90:
-        raise InputError(f"'{text}' is not a position on the visible disk. Write it like N12W34, each up to 90.")
-    return float(match[4]) * (1 if match[3] == "W" else -1), float(match[2]) * (1 if match[1] == "N" else -1)
+@dataclass
+class Candidate:
+    """A file's frame, which another file may beat to its time step."""
+
+    file: Path
+    frame_name: str
+    minutes_off: float
+    flag: str
+    pixels: np.ndarray
 
 
 def utc(text: str) -> datetime:
@@ -26,58 +36,62 @@ def utc(text: str) -> datetime:
     return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
 
 
-def make_sample(files: list[Path], position: str, time: datetime, out: Path, seen: datetime | None = None) -> list[str]:
-    """Write the frames for a forecast window that opens at `time`, and return a line about each file.
+def find_files(paths: list[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Give FITS files, or folders of them.")
+        found = [file for file in path.rglob("[!.]*") if FITS_NAME.fullmatch(file.name)] if path.is_dir() else [path]
+        if not found:
+            raise InputError(f"{path} holds no file that ends in .fits, .fits.gz or .fits.fz. Give another folder.")
+        files += sorted(found)
+    return files
 
-    The region was at `position` at the time `seen`, by default `time`.
-    """
-    longitude, latitude = parse_position(position)
+
+def make_sample(files: list[Path], region: Position, time: datetime, out: Path) -> list[str]:
+    """Write the frames for a forecast window that opens at `time`, and return a line about each file."""
+    if abs(region.at(time).longitude) > LIMB:
+        raise InputError(f"At --time the region is behind the limb, at {region.at(time)}. Check --position and --seen.")
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out} is not empty. Give a new folder as --out.")
     require_extra("fits", "sunpy")
-    import sunpy.map
-
-    from data_prep.sources import cutouts, images
-    from data_prep.sources.dataset import frame_name
-
-    region, start = (
-        cutouts.region_at(longitude, latitude, seen or time),
-        time - timedelta(minutes=OBSERVATION_MINUTES),
-    )
     candidates, lines = [], []
     for file in files:
         try:
-            with warnings.catch_warnings(action="ignore"):  # SDO's headers bend the FITS standard
-                loaded = sunpy.map.Map(file)
-                image = loaded[0] if isinstance(loaded, list) else loaded
-                channel, (off, step) = (
-                    cutouts.channel_of(image),
-                    nearest_step(image.date.utc.datetime - start),
-                )
-                if channel is None or off > STEP_TOLERANCE_MINUTES or image.date.utc.datetime > time:
-                    lines.append(
-                        f"{file.name}: skipped, " + ("not at a time step" if channel else "not one of the ten channels")
-                    )
-                    continue
-                pixels = cutouts.cut_out(image, region, channel)
-                candidates.append((cutouts.is_flagged(image), off, file.name, channel, step, pixels))
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise InputError(f"Can't use {file}: {str(error).splitlines()[0]}. Replace it or leave it out.") from None
+            candidates.append(_candidate(file, region, time))
+        except InputError as reason:
+            lines.append(f"{file.name}: skipped, {reason}")
     if not candidates:
-        times = [f"{start + timedelta(minutes=m):%Y-%m-%d %H:%M}" for m in STEP_MINUTES]
-        raise InputError(
-            f"No file is an AIA or HMI image from within {STEP_TOLERANCE_MINUTES} minutes of {some(times)} UTC. "
-            "Check --time."
-        )
-    for flagged, _, name, channel, step, pixels in sorted(candidates, key=lambda item: item[:3]):
-        path = out / frame_name(start + timedelta(minutes=STEP_MINUTES[step]), channel)
-        if path.exists():
-            lines.append(f"{name}: skipped, another file fits its time step better")
-            continue
-        with atomic(path) as partial:
-            images.save(partial, pixels, images.FLAGGED * flagged)
-        lines.append(f"{name}: {path.name}" + ", flagged by its header and so not used in forecasts" * flagged)
+        more = [f"and {len(lines) - MOST_REASONS} more"] if len(lines) > MOST_REASONS else []
+        raise InputError("\n".join(["No file gives a frame.", *lines[:MOST_REASONS], *more]))
+    for candidate in sorted(candidates, key=lambda each: (bool(each.flag), each.minutes_off, each.file)):
+        lines.append(f"{candidate.file.name}: {_write(candidate, out)}")
     return lines
+
+
+def _candidate(file: Path, region: Position, time: datetime) -> Candidate:
+    from data_prep.sources.cutouts import Disk
+
+    disk, start = Disk(file), time - OBSERVATION
+    minutes_off, step = nearest_step(disk.time - start)
+    step_time = start + timedelta(minutes=STEP_MINUTES[step])
+    taken = f"it was taken at {disk.time:%Y-%m-%d %H:%M:%S} UTC"
+    if disk.time > time:
+        raise InputError(f"{taken}, after the forecast window opens. Check --time.")
+    if minutes_off > STEP_TOLERANCE_MINUTES:
+        raise InputError(f"{taken}, and the nearest time step is {step_time:%Y-%m-%d %H:%M}. Check --time.")
+    return Candidate(file, frame_name(step_time, disk.channel), minutes_off, disk.flag, disk.cut_out(region))
+
+
+def _write(candidate: Candidate, out: Path) -> str:
+    path = out / candidate.frame_name
+    if path.exists():
+        return "skipped, another file fits its time step better"
+    with atomic(path) as partial:
+        images.save(partial, candidate.pixels, images.FLAGGED if candidate.flag else "")
+    if candidate.flag:
+        return f"{path.name}, flagged and so not used in forecasts: {candidate.flag}"
+    return path.name
 
 
 @short_errors()
@@ -94,14 +108,8 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--seen", type=utc, help="when the region was at that position (default: --time)")
     parser.add_argument("--out", required=True, type=user_path, help="a new folder")
     args = parser.parse_args(argv)
-    files = [
-        file
-        for path in args.files
-        for file in (
-            sorted(f for f in path.rglob("[!.]*") if f.suffix.lower() in SUFFIXES) if path.is_dir() else [path]
-        )
-    ]
-    print("\n".join(make_sample(files, args.position, args.time, args.out, args.seen)))
+    region = Position.parse(args.position, args.seen or args.time)
+    print("\n".join(make_sample(find_files(args.files), region, args.time, args.out)))
 
 
 if __name__ == "__main__":
