@@ -7,6 +7,7 @@ from functools import lru_cache
 from data_prep.plumbing.errors import choose
 
 CHANNELS = ("94", "131", "171", "193", "211", "304", "335", "1700", "continuum", "magnetogram")
+NOAA = "noaa"  # the one input that is not an image: what NOAA's daily reports say about the region
 STEP_MINUTES = (0, 420, 630, 710)  # after `start`
 OBSERVATION_MINUTES = 720  # from `start` to `end`, where the forecast window opens
 STEP_TOLERANCE_MINUTES = 15
@@ -36,13 +37,19 @@ def nearest_step(since_start: timedelta) -> tuple[float, int]:
 
 
 def parse_channels(text: str | int) -> tuple[str, ...]:
-    """Channels in canonical order, from `94`, `211+094`, `94,Magnetogram` or `fused`."""
+    """Channels in canonical order, `noaa` last, from `94`, `211+094`, `94,Magnetogram`, `fused` or `94+noaa`."""
     names = {
-        choose("channel", re.sub(r"^\s*0+(?=\d)", "", part), (*CHANNELS, "fused"))
+        choose("channel", re.sub(r"^\s*0+(?=\d)", "", part), (*CHANNELS, "fused", NOAA))
         for part in re.split("[+,]", str(text))
     }
-    return tuple(name for name in CHANNELS if name in names or "fused" in names)
+    if "fused" in names:
+        names.update(CHANNELS)
+    return tuple(name for name in (*CHANNELS, NOAA) if name in names)
+
+
+def image_channels(channels: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in channels if name != NOAA)
 
 
 def channel_label(channels: tuple[str, ...]) -> str:
-    return "fused" if channels == CHANNELS else "+".join(channels)
+    return "+".join(channels).replace("+".join(CHANNELS), "fused")

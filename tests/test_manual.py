@@ -12,7 +12,9 @@ from data_prep.demo import demo_tree
 from tests.helpers import REPO, SMALL, results, run
 
 PAGES = ["README.md", *(f"docs/{name}.md" for name in ("data", "training", "sweeps", "wandb", "verification"))]
-PAGES += [f"docs/{name}.md" for name in ("study", "forecasting", "fits", "architecture", "results", "performance")]
+PAGES += [
+    f"docs/{name}.md" for name in ("study", "forecasting", "fits", "noaa", "architecture", "results", "performance")
+]
 MOST_TRAINED = 5  # larger sweeps are only planned
 
 

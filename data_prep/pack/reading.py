@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 import xxhash
 
-from data_prep.channels import CHANNELS, SIZE, STEPS
+from data_prep.channels import CHANNELS, NOAA, SIZE, STEPS, image_channels
 from data_prep.frames import MASKS, Frames, is_usable
+from data_prep.pack.noaa_file import NoaaInput, parse_noaa
 from data_prep.pack.seal import seal_is_broken
 from data_prep.plumbing.errors import InputError
 
@@ -22,7 +23,7 @@ TABLE = "samples.csv"
 
 def input_files(pack: Path) -> dict[str, Path]:
     """Where each input lies, if the pack has it."""
-    return {name: pack / f"{name}.h5" for name in CHANNELS}
+    return {name: pack / f"{name}.h5" for name in CHANNELS} | {NOAA: pack / "noaa.csv"}
 
 
 def table_fingerprint(data: bytes) -> str:
@@ -78,8 +79,9 @@ class Channel:
 class Pack:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.channels = tuple(name for name, file in input_files(path).items() if file.is_file())
-        if not (path / TABLE).is_file() or not self.channels:
+        inputs = tuple(name for name, file in input_files(path).items() if file.is_file())
+        self.channels, self.has_noaa = image_channels(inputs), NOAA in inputs
+        if not (path / TABLE).is_file() or not inputs:
             raise InputError(
                 f"There is no pack in {path}. Make one with: python -m data_prep SOURCE --out '{path}' "
                 "(SOURCE: the dataset's folder or zip, or example, full or demo)."
@@ -87,23 +89,42 @@ class Pack:
         data = (path / TABLE).read_bytes()
         self.fingerprint = table_fingerprint(data)
         self._channels: dict[str, Channel] = {}
-        self.synthetic = self.channel(self.channels[0]).synthetic  # also vouches for the table
+        # Reading an input also vouches for the table.
+        self.synthetic = any(self.channel(name).synthetic for name in self.channels[:1])
+        self._noaa = self._read_noaa() if self.has_noaa else None
+        if self._noaa:
+            self.synthetic |= self._noaa.synthetic
         self.samples = read_samples(io.BytesIO(data))
 
     def channel(self, name: str) -> Channel:
         if name not in self.channels:
             raise InputError(
-                f"The pack in {self.path} has {', '.join(self.channels)}, but not {name}. "
+                f"The pack in {self.path} has {', '.join(self.channels) or 'only noaa'}, but not {name}. "
                 f"Add it with: python -m data_prep SOURCE --out '{self.path}' --channels {name}"
             )
         if name not in self._channels:
             self._channels[name] = self._read_channel(name)
         return self._channels[name]
 
+    def noaa(self) -> NoaaInput:
+        if self._noaa is None:
+            raise InputError(
+                f"The pack in {self.path} doesn't have NOAA's reports. "
+                f"Add them with: python -m data_prep SOURCE --out '{self.path}' --channels noaa --noaa download"
+            )
+        return self._noaa
+
     def frames(self, channel: str, rows: range) -> Frames:
         file, part = self.channel(channel), slice(rows.start, rows.stop)
         present, flagged, blank = (file.masks[name][part] for name in MASKS)
         return Frames(file.images(part), present, flagged, blank, file.synthetic)
+
+    def _read_noaa(self) -> NoaaInput:
+        path = input_files(self.path)[NOAA]
+        try:
+            return parse_noaa(path, self.fingerprint)
+        except ValueError as cause:
+            raise _damaged(path, str(cause)) from None
 
     def _read_channel(self, name: str) -> Channel:
         path = input_files(self.path)[name]

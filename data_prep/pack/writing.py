@@ -1,7 +1,8 @@
 """Writing a source into a pack."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +12,11 @@ import pandas as pd
 import xxhash
 from filelock import FileLock
 
-from data_prep.channels import SIZE, STEPS
+from data_prep.channels import NOAA, SIZE, STEPS
 from data_prep.frames import MASKS
+from data_prep.noaa import HISTORY, Reports, describe
 from data_prep.pack import reading
+from data_prep.pack.noaa_file import noaa_text
 from data_prep.pack.seal import add_seal
 from data_prep.plumbing.errors import InputError, some
 from data_prep.plumbing.files import atomic, write_text
@@ -37,6 +40,16 @@ class Packed:
     written: bool
 
 
+@dataclass
+class PackedNoaa:
+    """What packing found in NOAA's reports."""
+
+    described: pd.DataFrame
+    notes: list[str]
+    synthetic: bool
+    written: bool
+
+
 def write_pack(
     source: Source, out: Path, channels: tuple[str, ...], progress: Progress = lambda share: None
 ) -> list[Packed]:
@@ -44,14 +57,9 @@ def write_pack(
     absent = [name for name in channels if name not in source.channels]
     if absent:
         raise InputError(f"The source has no {some(absent)} images. Choose from: {', '.join(source.channels)}.")
-    _check_splits(source.samples)
-    if out.is_dir() and holds_dataset(out):
-        raise InputError(f"{out} holds a dataset, and a pack needs a folder of its own. Choose another --out.")
     table = _table_text(source.samples)
     fingerprint = reading.table_fingerprint(table.encode())
-    out.mkdir(parents=True, exist_ok=True)
-    with FileLock(out / ".lock"):
-        existing = _existing_pack(out, table)
+    with _locked_pack(source, out, table) as existing:
         new = [name for name in channels if not existing or name not in existing.channels]
         compared = _to_compare(source, existing, channels) if existing else []
 
@@ -65,6 +73,40 @@ def write_pack(
                 if not (out / reading.TABLE).exists():
                     write_text(out / reading.TABLE, table)
     return [results[name] for name in channels]
+
+
+def write_noaa(source: Source, out: Path, reports: Reports) -> PackedNoaa:
+    """Add the input `noaa` to the pack in `out`. If it is there already, it is compared, never replaced."""
+    samples, path = source.samples, reading.input_files(out)[NOAA]
+    described = describe(reports, samples.region, samples.end)
+    if described.longitude.isna().all():
+        raise InputError(
+            f"No region summary lists a sample's region on its date, such as {samples.region[0]} on "
+            f"{samples.end[0]:%Y-%m-%d}. Check --noaa, and that each id begins with NOAA's number of the region."
+        )
+    if described[list(HISTORY)].isna().all(axis=None):
+        raise InputError("The reports have no lists of events for these dates. Check solar_event_reports/ in --noaa.")
+    table = _table_text(samples)
+    text = noaa_text(described, samples.id.tolist(), reading.table_fingerprint(table.encode()), reports.synthetic)
+    with _locked_pack(source, out, table) as existing:
+        is_new = not (existing and existing.has_noaa)
+        if not existing:
+            write_text(out / reading.TABLE, table)
+        if is_new:
+            write_text(path, text)
+        elif path.read_bytes() != text.encode():
+            raise InputError(f"{path} was made from other reports. Delete it, or choose another --out.")
+    return PackedNoaa(described, reports.notes, reports.synthetic, is_new)
+
+
+@contextmanager
+def _locked_pack(source: Source, out: Path, table: str) -> Iterator[reading.Pack | None]:
+    _check_splits(source.samples)
+    if out.is_dir() and (out.resolve() == source.path.resolve() or holds_dataset(out)):
+        raise InputError(f"{out} holds a dataset, and a pack needs a folder of its own. Choose another --out.")
+    out.mkdir(parents=True, exist_ok=True)
+    with FileLock(out / ".lock"):
+        yield _existing_pack(out, table)
 
 
 def _existing_pack(out: Path, table: str) -> reading.Pack | None:

@@ -18,6 +18,7 @@ from data_prep.sources.steps import FRAME_NAME, assign_steps, infer_observation,
 from data_prep.sources.tree import Tree, open_tree
 
 META_DATA = "meta_data.csv"
+SPLIT_CSVS = ("training.csv", "train.csv", "test.csv")  # in its place, where labels come without images
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".jp2", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 
 # What a source leaves out
@@ -32,14 +33,15 @@ class Source:
 
     Where there are `meta_data.csv` files, they say which samples exist. Without any, each folder of
     frames is one unlabelled sample. No frame taken after a sample's `end` is ever used.
+    Unless it has `need_images`, only the CSVs are read, and the source has no channels.
     """
 
-    def __init__(self, path: Path, need_labels: bool = False) -> None:
+    def __init__(self, path: Path, need_labels: bool = False, need_images: bool = True) -> None:
         self.path = path
         self._tree = open_tree(path)
         self.left_out: dict[str, list[str]] = {kind: [] for kind in (UNLISTED, MISNAMED, TOO_LATE, OFF_STEP)}
         try:
-            self._index(need_labels)
+            self._index(need_labels, need_images)
         except BaseException:
             self._tree.close()
             raise
@@ -71,14 +73,12 @@ class Source:
         frames.blank = frames.present & is_blank(frames.images)
         return frames
 
-    def _index(self, need_labels: bool) -> None:
-        files, csvs = self._find_files()
+    def _index(self, need_labels: bool, need_images: bool) -> None:
+        files, csvs = self._find_files() if need_images else ({}, _find_labels(self._tree))
+        if not files and (need_images or not csvs):
+            raise InputError(_nothing_found(self._tree, need_labels, need_images))
         if need_labels and not csvs:
             raise InputError(f"Found no {META_DATA} under {self.path}. Give the folder that holds training/ and test/.")
-        if not files:
-            raise InputError(
-                f"Found no images under {self.path}. Name them like 2014-01-31T120000__94.jpg, in a folder per sample."
-            )
         samples = _listed(self._tree, csvs, need_labels) if csvs else _unlabelled(files)
         samples = samples.sort_values("id", ignore_index=True)
         twice = samples.id[samples.id.duplicated()]
@@ -93,7 +93,7 @@ class Source:
         for row, (start, end) in enumerate(samples[["start", "end"]].to_numpy("datetime64[us]").tolist()):
             self._choose_frames(row, start, end, files.pop(self._folders[row], []))
         self.channels = tuple(channel for channel in CHANNELS if channel in self._names)
-        if not self.channels:
+        if need_images and not self.channels:
             raise InputError(
                 f"No image under {self.path} matches a sample's id and times. "
                 f"Check the dates in {META_DATA}, and that images lie in <region>/<rest of the id>/."
@@ -124,10 +124,26 @@ def holds_dataset(folder: Path) -> bool:
     return any(name.lower() == META_DATA or FRAME_NAME.fullmatch(name) for _, name in Tree(folder).files())
 
 
+def _find_labels(tree: Tree) -> list[tuple[str, str]]:
+    found = [(folder, name) for folder, name in tree.files() if name.lower() in (META_DATA, *SPLIT_CSVS)]
+    return [(folder, name) for folder, name in found if name.lower() == META_DATA] or found
+
+
+def _nothing_found(tree: Tree, need_labels: bool, need_images: bool) -> str:
+    if not need_images:
+        return f"Found no {META_DATA}, training.csv or test.csv under {tree.path}. Give the folder that holds them."
+    advice = "Name them like 2014-01-31T120000__94.jpg, in a folder per sample."
+    if need_labels and _find_labels(tree):
+        advice += " To pack labels without images, add: --channels noaa --noaa download"
+    return f"Found no images under {tree.path}. {advice}"
+
+
 def _listed(tree: Tree, csvs: list[tuple[str, str]], need_labels: bool) -> pd.DataFrame:
-    splits = [_split_of(folder) for folder, _ in csvs]
+    # A split is named by its CSV's folder, or else by the CSV itself.
+    places = [folder if name.lower() == META_DATA else PurePosixPath(folder, name).as_posix() for folder, name in csvs]
+    splits = [_split_of(place) for place in places]
     if len(set(splits)) < len(splits):
-        datasets = sorted({str(tree.path_of(folder).parent) for folder, _ in csvs})
+        datasets = sorted({str(tree.path_of(place).parent) for place in places})
         raise InputError(f"{tree.path} holds several datasets. Give one of them: {some(datasets)}")
     parts = []
     for (folder, name), split in zip(csvs, splits, strict=True):
@@ -142,8 +158,8 @@ def _listed(tree: Tree, csvs: list[tuple[str, str]], need_labels: bool) -> pd.Da
     return pd.concat(parts)
 
 
-def _split_of(folder: str) -> str:
-    name = _shown(PurePosixPath(folder).name).lower()
+def _split_of(place: str) -> str:
+    name = _shown(PurePosixPath(place).name).lower().removesuffix(".csv")
     return "training" if name == "train" else name
 
 

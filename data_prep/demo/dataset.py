@@ -1,48 +1,23 @@
-"""A small synthetic dataset in the real layout. It shows that code works, never that a model has skill.
+"""A small synthetic dataset in the real layout.
 
 Each region is a magnetic bipole with hot plasma above it. Larger, brighter ones flare more.
 """
 
-import shutil
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 
 from data_prep.channels import CHANNELS, OBSERVATION_MINUTES, SIZE, STEP_MINUTES
-from data_prep.pack.writing import write_pack
 from data_prep.sources import images
-from data_prep.sources.dataset import META_DATA, Source
+from data_prep.sources.dataset import META_DATA
 from data_prep.sources.steps import frame_name
 
-RAW = Path("data/raw")
-PACK = Path("data/demo")
 REGIONS = 60
 SAMPLES_PER_REGION = 2
 TYPICAL_LOG_FLUX = (-6.7, -5.5, -4.6)
 GRID = np.linspace(-1, 1, SIZE, dtype=np.float32)
-
-
-def demo_pack() -> Path:
-    """The pack behind `data=demo`, made on first use."""
-    if not all((PACK / f"{name}.h5").exists() for name in CHANNELS):
-        with Source(demo_tree(RAW), need_labels=True) as source:
-            write_pack(source, PACK, CHANNELS)
-    return PACK
-
-
-def demo_tree(folder: Path) -> Path:
-    """The demo dataset under `folder`, generated unless it is there."""
-    root, partial = folder / "demo", folder / ".demo.partial"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):
-        if not root.exists():
-            shutil.rmtree(partial, ignore_errors=True)
-            generate(partial)
-            partial.rename(root)
-    return root
 
 
 def generate(root: Path, regions: int = REGIONS, channels: tuple[str, ...] = CHANNELS, seed: int = 0) -> None:
