@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test test-slow lint bench gpu-check
+.PHONY: demo install test test-slow lint pin bench gpu-check
 
 demo: .venv/.installed
 	$(BIN)/python -m flarebench.train -m experiment=demo out=multirun/demo
@@ -20,6 +20,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pin: .venv/.installed
+	$(BIN)/python -m flarebench.runs.sources > flarebench/runs/released.txt
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks $(ARGS)

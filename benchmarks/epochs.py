@@ -3,27 +3,26 @@
 import time
 from collections import Counter
 
-import torch
-import yaml
 from pytorch_lightning import Callback
 
 from benchmarks import plain
 from benchmarks.measure import timed
 from data_prep.plumbing.parallel import cores
-from flarebench.config.schema import CONF
-from flarebench.models import hardware
 from flarebench.models.settings import Model, Recipe
-from flarebench.runs.epochs import Record, run_epochs
-from flarebench.runs.fit import build_module, load_data
+from flarebench.runs.fit import build_module, build_trainer, load_data
 from flarebench.runs.job import Planner
+from flarebench.runs.machine import claim_machine
 from flarebench.runs.spec import Spec
+from flarebench.training.history import History
+from flarebench.training.keep_best import KeepBest
+from flarebench.training.resume import Resume
+from flarebench.training.trainer import quiet_lightning
 
 WARM_UP_SAMPLES = 48
 
 
-def _job(bench, name, compile=False):
-    recipe = Recipe(**yaml.safe_load((CONF / "recipe/paper.yaml").read_text())["recipe"])
-    spec = Spec("94", "m_plus", Model(name), recipe, epochs=1)
+def _job(bench, name, precision="auto", compile=False):
+    spec = Spec("94", "m_plus", Model(name), Recipe.from_config("paper"), epochs=1, precision=precision)
     return Planner().plan(spec, bench.pack, bench.work / "epoch", compile=compile)
 
 
@@ -49,11 +48,11 @@ def baseline(bench, name, contender):
 class Clock(Callback):
     """Books all time to the phase that it was spent in."""
 
-    def __init__(self, planes):
+    def __init__(self, preprocess):
         self.spent, self.phase, self.since = Counter(), None, 0.0
         self.hooks = [
-            planes.register_forward_pre_hook(lambda *_: self.enter("batches")),
-            planes.register_forward_hook(lambda *_: self.enter("network")),
+            preprocess.register_forward_pre_hook(lambda *_: self.enter("batches")),
+            preprocess.register_forward_hook(lambda *_: self.enter("network")),
         ]
 
     def enter(self, phase):
@@ -70,22 +69,31 @@ class Clock(Callback):
         self.enter("checkpoint")
 
 
+class Stop(Resume):
+    """Ends the clock once the epoch's checkpoint is written."""
+
+    def __init__(self, path, clock):
+        super().__init__(path)
+        self.clock = clock
+
+    def on_train_epoch_end(self, *arguments):
+        super().on_train_epoch_end(*arguments)
+        self.clock.enter(None)
+
+
+@quiet_lightning()
 def ours(bench, name, precision="auto", compile=False):
     """Seconds per training sample, the shares of the epoch's phases, and what it ran on."""
-    job, device = _job(bench, name, compile), hardware.default_device()
-    torch.set_num_threads(cores())
-    hardware.tune_process(device)
-    data, bf16 = load_data(job), hardware.uses_bf16(precision, device)
-    data.serve(device)
-    module, _ = build_module(job, data, device, bf16)
+    job = _job(bench, name, precision, compile)
+    machine = claim_machine(job, cores(), None)
+    data, module = load_data(job), build_module(job, machine)
     for count in _rounds(bench, data):
-        clock = Clock(module.network.cnn.planes)
-        run_epochs(module, data, 1, Record(job.folder.last, True, lambda _, c=clock: c.enter(None)), (clock,))
+        clock = Clock(module.network.preprocess)
+        build_trainer(job, machine, History(), [clock, KeepBest(), Stop(job.folder.last, clock)]).fit(module, data)
         job.folder.last.unlink()
         for hook in clock.hooks:
             hook.remove()
         del clock.spent[None]
         seconds = clock.spent.total() / count
     shares = {phase: spent / clock.spent.total() for phase, spent in clock.spent.items()}
-    hardware_name = torch.cuda.get_device_name() if device.type == "cuda" else "cpu"
-    return seconds, shares, f"{hardware_name}, {'bf16' if bf16 else 'fp32'}"
+    return seconds, shares, f"{machine.name}, precision {machine.precision}"

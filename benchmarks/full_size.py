@@ -14,6 +14,7 @@ from data_prep.pack import Pack
 from data_prep.samples import read_meta_data
 from data_prep.sources.steps import frame_name
 from flarebench.data.scenarios import STUDY_SCENARIOS
+from flarebench.runs.folder import RunFolder
 
 
 def linked_tree(bench, samples, root):
@@ -48,7 +49,9 @@ def _grid_of_runs(templates, out):
             pd.DataFrame(history).rename_axis("epoch").to_csv(folder / "history.csv")
             (folder / "samples.csv").symlink_to(path.with_name("samples.csv"))
             identity = {"group": group, "channel": channel, "model": model, "seed": seed}
-            (folder / "result.json").write_text(json.dumps(result | identity))
+            settings = result["settings"] | {"channel": channel, "seed": seed}
+            files = RunFolder(folder).checksums()
+            (folder / "result.json").write_text(json.dumps(result | identity | {"settings": settings, "files": files}))
 
 
 def report(bench):

@@ -6,12 +6,12 @@ import pandas as pd
 import yaml
 
 from benchmarks.measure import isolated
-from flarebench.config.schema import CONF
 from flarebench.data.scenarios import STUDY_SCENARIOS, trains_on
+from flarebench.models.settings import CONF
 
 CHANNELS_AND_SEEDS = 10 * 5
 PAPER_EPOCHS = 50
-FULL_TRAINING_SAMPLES = 8336 * 4 / 5
+FULL_TRAINING_SAMPLES = 8336  # the study trains on all of them; a strict run on four fifths
 SCENARIO_PASSES = 2  # each sample is in two of the study's three scenarios
 
 

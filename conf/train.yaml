@@ -3,9 +3,16 @@ defaults:
   - _self_
   - model: resnet18
   - recipe: fast
+  - loss: null
+  - optimizer: null
+  - scheduler: null
+  - augment: null
+  - callbacks: null
+  - logger: null
+  - trainer: null
   - experiment: null
   - override hydra/launcher: local
-  - override hydra/sweeper: resuming
+  - override hydra/sweeper: grid
   - override hydra/help: flarebench
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none

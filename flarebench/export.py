@@ -2,8 +2,9 @@
 
 import argparse
 
-from data_prep.plumbing.errors import InputError, require_extra, short_errors
+from data_prep.plumbing.errors import require_extra, short_errors
 from data_prep.plumbing.files import user_path
+from data_prep.plumbing.outputs import Outputs
 
 
 @short_errors()
@@ -12,15 +13,15 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("model", type=user_path, help="a best.ckpt, or a folder whose runs form an ensemble")
     parser.add_argument("--out", type=user_path, default="model.onnx", help="default: %(default)s")
     parser.add_argument("--group", help="which model, if the folder holds several")
+    parser.add_argument("--trust", action="append", default=[], metavar="MODULE", help="may be imported by the model")
     args = parser.parse_args(argv)
-    if args.out.suffix.lower() != ".onnx":
-        raise InputError(f"--out {args.out} could overwrite data or a model. Give a name like model.onnx.")
+    Outputs(args.out.parent, "export").claim(args.out)
     require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
 
     from flarebench.forecasting import Forecaster
     from flarebench.forecasting.onnx_model import export
 
-    model = Forecaster.load(args.model, args.group, precision="32", device="cpu")
+    model = Forecaster.load(args.model, args.group, precision="32", device="cpu", trust=args.trust)
     difference = export(model, args.out)
     print("\n".join(model.assumptions()))
     print(f"Wrote {args.out}. onnxruntime and PyTorch differ by at most {difference:.1e}.")

@@ -4,7 +4,8 @@ import argparse
 import sys
 
 from data_prep.plumbing.errors import InputError, require_extra, short_errors
-from data_prep.plumbing.files import user_path, write_csv
+from data_prep.plumbing.files import csv_text, user_path
+from data_prep.plumbing.outputs import Outputs
 
 MOST_PRINTED = 10
 
@@ -38,23 +39,23 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument(
         "--explain", action="store_true", help="also write a figure per sample, in a folder beside --out"
     )
+    parser.add_argument("--device", help="cpu, cuda or cuda:1 (default: a GPU if there is one)")
+    parser.add_argument("--trust", action="append", default=[], metavar="MODULE", help="may be imported by the model")
     args = parser.parse_args(argv)
-    if args.out.suffix.lower() != ".csv" or args.out.name.lower() in (
-        "meta_data.csv",
-        "samples.csv",
-        "predictions.csv",
-    ):
-        raise InputError(f"--out {args.out} could overwrite data or a model. Give a name like forecasts.csv.")
+    if args.out.name.lower() in ("meta_data.csv", "samples.csv"):
+        raise InputError(f"A file named {args.out.name} would be read as data. Give a name like forecasts.csv.")
+    outputs = Outputs(args.out.parent, "predict")
+    outputs.claim(args.out)
     if args.explain:
         require_extra("explain", "captum")
 
     from flarebench.forecasting import Forecaster
 
-    model = Forecaster.load(args.model, args.group, args.precision)
+    model = Forecaster.load(args.model, args.group, args.precision, args.device, args.trust)
     if args.event_rate is not None:
         model = model.with_event_rate(args.event_rate)
     table = model.forecast(args.source)
-    write_csv(args.out, table)
+    outputs.write_text(args.out, csv_text(table))
     print("\n".join(table.attrs["notes"]), file=sys.stderr)
     if len(table) <= MOST_PRINTED:
         print(table.loc[:, :"status"].to_string(index=False, float_format="{:.3f}".format, na_rep="-"))

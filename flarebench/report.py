@@ -4,7 +4,7 @@ import argparse
 
 from data_prep.plumbing.errors import short_errors
 from data_prep.plumbing.files import user_path
-from flarebench.runs.tracking import MODES
+from flarebench.training.tracking import MODES
 
 
 @short_errors()

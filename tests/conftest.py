@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from data_prep import demo
 from data_prep.__main__ import main as pack_command
-from tests.helpers import SMALL, run
+from tests.helpers import REPO, SMALL, run
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -31,6 +31,7 @@ def environment(tmp_path_factory):
         patch.setenv("NETRC", str(home / "netrc"))
         patch.setenv("WANDB_ERROR_REPORTING", "false")
         patch.setenv("OMP_NUM_THREADS", "1")  # tests run side by side
+        patch.setenv("PYTHONPATH", str(REPO))  # for `examples` and `tests.parts`
         patch.chdir(home)
         torch.set_num_threads(1)
         yield

@@ -8,14 +8,18 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+import torch
 
+from data_prep.pack import Pack
+from flarebench.data.batches import Inputs
 from flarebench.models.settings import Model, Recipe
 from flarebench.runs.attempt import train
 from flarebench.runs.job import Planner
 from flarebench.runs.spec import Spec
-from flarebench.runs.tracking import Tracking
+from flarebench.training.tracking import Tracking
 
 REPO = Path(__file__).parents[1]
 SMALL = ["epochs=2", "recipe.image_size=32"]
@@ -54,8 +58,18 @@ def plan(pack, out, model="resnet18", init_from=None, wandb="disabled", **change
 
 def trained(*arguments, **changes):
     job = plan(*arguments, **changes)
-    train(job, threads=1)
+    train(job, threads=1, device="cpu")
     return job.folder
+
+
+def inputs_of(pack, *channels, count=40):
+    files = [Pack(pack).channel(name) for name in channels]
+    images = np.stack([file.images(slice(count)) for file in files], axis=1)
+    return inputs(torch.tensor(images), torch.tensor(np.stack([file.usable[:count] for file in files], axis=1)))
+
+
+def inputs(images, usable):
+    return Inputs(images, usable)
 
 
 def results(out):

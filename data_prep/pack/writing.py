@@ -57,7 +57,7 @@ def write_pack(
     absent = [name for name in channels if name not in source.channels]
     if absent:
         raise InputError(f"The source has no {some(absent)} images. Choose from: {', '.join(source.channels)}.")
-    table = _table_text(source.samples)
+    table = table_text(source.samples)
     fingerprint = reading.table_fingerprint(table.encode())
     with _locked_pack(source, out, table) as existing:
         new = [name for name in channels if not existing or name not in existing.channels]
@@ -86,7 +86,7 @@ def write_noaa(source: Source, out: Path, reports: Reports) -> PackedNoaa:
         )
     if described[list(HISTORY)].isna().all(axis=None):
         raise InputError("The reports have no lists of events for these dates. Check solar_event_reports/ in --noaa.")
-    table = _table_text(samples)
+    table = table_text(samples)
     text = noaa_text(described, samples.id.tolist(), reading.table_fingerprint(table.encode()), reports.synthetic)
     with _locked_pack(source, out, table) as existing:
         is_new = not (existing and existing.has_noaa)
@@ -198,7 +198,7 @@ def _check_splits(samples: pd.DataFrame) -> None:
         )
 
 
-def _table_text(samples: pd.DataFrame) -> str:
+def table_text(samples: pd.DataFrame) -> str:
     """The same bytes under any pandas, because they are fingerprinted."""
     times = {name: np.datetime_as_string(samples[name].to_numpy("datetime64[ns]")) for name in ("start", "end")}
     fluxes = [repr(flux) for flux in samples.peak_flux.tolist()]

@@ -1,96 +1,92 @@
-"""A sweep as Hydra starts it: plan every job, launch the unfinished ones, and report."""
+"""A sweep as Hydra starts it, whether a grid or a search: overrides in, objectives out."""
 
-import os
-import signal
 import sys
-import time
-from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
+import xxhash
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.utils import JobReturn, JobStatus
-from hydra.plugins.launcher import Launcher
-from omegaconf import DictConfig
+from omegaconf import DictConfig, read_write
 
-from data_prep.plumbing.errors import short_errors
-from data_prep.plumbing.files import user_path
-from flarebench.config.grid import Grid, task_values, to_job
-from flarebench.runs.attempt import cause, tidy
-from flarebench.runs.folder import write_plan
+from data_prep.plumbing.errors import InputError
+from flarebench.config.composer import Composer, to_job
+from flarebench.config.grid import Grid
 from flarebench.runs.job import Job, Planner
-from flarebench.sweeps import pool, slurm, summary
-from flarebench.sweeps.slots import Slot, make_slots
-from flarebench.sweeps.view import View
+from flarebench.runs.result import objective
+from flarebench.sweeps import summary
+from flarebench.sweeps.launch import Executor, check, launch
+from flarebench.sweeps.slots import Devices
 
 
-@short_errors()
-def sweep(loader: ConfigLoader, config: DictConfig, launcher: Launcher, arguments: list[str]) -> None:
-    planned, planner, outs = {}, Planner(), defaultdict(set)
-    for overrides, values in Grid(loader, config).expand(arguments):
-        job = to_job(values, planner)
-        outs[user_path(values["out"])].add(job.folder)
-        planned[job.folder] = job, overrides  # spellings of one run, such as 94+211 and 211+94, run once
-    jobs = [job for job, _ in planned.values()]
-    slots = make_slots(values["gpus"], values["jobs_per_device"])
-    if values["dry_run"]:
-        print(summary.dry_run(jobs, len(slots)))
-        return
+class Sweep:
+    def __init__(self, loader: ConfigLoader, config: DictConfig, execute: Executor) -> None:
+        self._loader, self._config, self._execute = loader, config, execute
+        self._composer, self._planner = Composer(loader, config), Planner()
+        self._trials: list[tuple[float, Job]] = []
+        self._begun = False
 
-    pending = [(job, overrides) for job, overrides in planned.values() if not job.folder.finished]
-    for job in jobs:
-        if job.folder.finished and job.folder.last.exists():
-            tidy(job)
-    print(f"{len(jobs)} runs: {len(jobs) - len(pending)} done, {len(pending)} to run.", file=sys.stderr)
-    for name in sorted({job.spec.model.name for job, _ in pending if job.spec.model.pretrained and not job.init_from}):
-        print(f"Pretrained {name} weights will be downloaded, unless they are cached.", file=sys.stderr)
-    view = View(jobs)
-    if pending:
-        for out, folders in outs.items():
-            write_plan(out, folders)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            with view:
-                _launch(launcher, pending, slots, view, values["out"])
-        except KeyboardInterrupt:
-            done = sum(job.folder.finished for job in jobs)
-            print(
-                f"Stopped with {done} of {len(jobs)} runs finished. Run the same command again to resume.",
-                file=sys.stderr,
-            )
-            sys.exit(130)
-    print(summary.closing_table(jobs, view.failures))
-    if not all(job.folder.finished for job in jobs):
-        sys.exit(1)
+    def launch_grid(self, arguments: list[str]) -> None:
+        jobs, failures = self._run(list(Grid(self._loader, self._composer).expand(arguments)))
+        print(summary.closing_table(list({job.folder: job for job in jobs}.values()), failures))
+        if not all(job.folder.finished for job in jobs):
+            sys.exit(1)
+
+    def launch(self, job_overrides: Sequence[Sequence[str]]) -> list[JobReturn]:
+        """A batch of a search's trials. Each returns its validation objective, and no test score is shown."""
+        self._check_search(job_overrides)
+        jobs, failures = self._run(job_overrides)
+        returns = []
+        for job, overrides in zip(jobs, job_overrides, strict=True):
+            if job.folder.finished:
+                self._trials.append((objective(job.folder.read_result()), job))
+                returns.append(JobReturn(overrides, status=JobStatus.COMPLETED, _return_value=self._trials[-1][0]))
+                tried = [item.lstrip("+") for item in overrides if item not in self._config.hydra.overrides.task]
+                print(f"validation Gini {self._trials[-1][0]:.3f}: {' '.join(tried)}")
+            else:
+                error = InputError(
+                    f"{job.name} failed: {failures.get(job.folder.path)} Its log is {job.folder.log}. "
+                    "To search on past failures, raise hydra.sweeper.max_failure_rate."
+                )
+                returns.append(JobReturn(overrides, status=JobStatus.FAILED, _return_value=error))
+        if self._trials:
+            value, best = max(self._trials, key=lambda trial: trial[0])
+            print(f"Best of {len(self._trials)} trials, {value:.3f}: {best.folder.path}")
+        self._keep_search_results_in(jobs[0])
+        return returns
+
+    def _run(self, job_overrides: Sequence[Sequence[str]]) -> tuple[list[Job], dict[Path, str]]:
+        """The one path of every job."""
+        jobs = []
+        for overrides in job_overrides:
+            values = self._composer.values(overrides)
+            jobs.append(to_job(values, self._planner))
+        distinct = list({job.folder: job for job in jobs}.values())  # 94+211 and 211+94 are one run
+        devices = Devices(values["gpus"], values["jobs_per_device"])
+        check(distinct)
+        if values["dry_run"]:
+            print(summary.dry_run(distinct, devices.jobs_per_device or 1))
+            sys.exit(0)
+        if not self._begun:
+            for path in {job.wandb_unreachable for job in jobs}:
+                path.unlink(missing_ok=True)
+        self._begun = True
+        return jobs, launch(distinct, devices, self._execute)
+
+    def _check_search(self, job_overrides: Sequence[Sequence[str]]) -> None:
+        if "maximize" not in str(self._config.hydra.sweeper.get("direction", "maximize")):
+            raise InputError("A run's objective is its validation Gini. Set hydra.sweeper.direction=maximize.")
+        if any(self._composer.values(overrides)["protocol"].lower() != "strict" for overrides in job_overrides):
+            raise InputError("A search under protocol=test_selected would tune on the test split. Use protocol=strict.")
+
+    def _keep_search_results_in(self, job: Job) -> None:
+        """Optuna's sweeper writes optimization_results.yaml there, whatever was in its place."""
+        command = xxhash.xxh3_64_hexdigest(str(self._config.hydra.overrides).encode())[:8]
+        folder = job.out / f"search-{command}"
+        folder.mkdir(parents=True, exist_ok=True)
+        with read_write(self._config.hydra):
+            self._config.hydra.sweep.dir = str(folder)
 
 
-def _launch(launcher: Launcher, pending: list[tuple[Job, list[str]]], slots: list[Slot], view: View, out: str) -> None:
-    jobs, overrides = [job for job, _ in pending], [overrides for _, overrides in pending]
-    kind = type(launcher).__name__
-    if kind == "SlotLauncher":
-        pool.run_jobs(jobs, slots, view)
-    elif kind == "SlurmLauncher":
-        folder = (user_path(out) / ".slurm" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}").absolute()
-        launcher.params["submitit_folder"] = str(folder)  # type: ignore[attr-defined]
-        slurm.run_array(lambda: launcher.launch(overrides, initial_job_idx=0), folder, jobs, view)
-    else:
-        for job, outcome in zip(jobs, launcher.launch(overrides, initial_job_idx=0), strict=True):
-            try:
-                _ = outcome.return_value
-                view.ended(job, None)
-            except Exception as error:
-                view.ended(job, cause(error))
-
-
-def launch_locally(loader: ConfigLoader, config: DictConfig, job_overrides: Sequence[Sequence[str]]) -> list[JobReturn]:
-    """The local pool for another sweeper, which hands over overrides and no planned jobs."""
-    planner = Planner()
-    jobs = [to_job(task_values(loader.load_sweep_config(config, list(item))), planner) for item in job_overrides]
-    distinct = list({job.folder: job for job in jobs if not job.folder.finished}.values())
-    with View(distinct) as view:
-        pool.run_jobs(distinct, make_slots(config.gpus, config.jobs_per_device), view)
-    returns = []
-    for job, overrides in zip(jobs, job_overrides, strict=True):
-        failure = view.failures.get(job.folder.path)
-        returns.append(JobReturn(overrides=overrides, status=JobStatus.FAILED if failure else JobStatus.COMPLETED))
-        returns[-1].return_value = RuntimeError(failure) if failure else job.folder.read_result()
-    return returns
+def foreign_launcher() -> InputError:
+    return InputError("This launcher can't skip or resume runs. Give hydra/launcher=local, inline or slurm.")

@@ -1,1 +1,1 @@
-"""Scenarios, region splits and batches."""
+"""Scenarios, splits by region, the dataset and the LightningDataModule."""

@@ -1,6 +1,7 @@
 """Where a model looks: occlusion maps, which need no gradients and so suit every model."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,21 +11,23 @@ from captum.attr import Occlusion
 from matplotlib.figure import Figure
 
 from data_prep.channels import OBSERVATION_MINUTES, STEP_MINUTES, STEPS
-from data_prep.plumbing.files import atomic
-from flarebench.data.batches import EVAL_BATCH
-from flarebench.forecasting.forecaster import OK, Forecaster
-from flarebench.forecasting.inputs import open_inputs
+from data_prep.plumbing.outputs import Outputs
+from flarebench.data.batches import EVAL_BATCH, Inputs
+from flarebench.forecasting.forecaster import Forecaster
+from flarebench.forecasting.inputs import open_samples
 
 WINDOW, STRIDE = 40, 24  # pixels; ten positions a side
+UNSAFE = re.compile(r"[^\w.-]")
 
 
-def attribution(model: Forecaster, images: torch.Tensor, usable: torch.Tensor) -> np.ndarray:
-    """Channels × 256 × 256 for one sample: how far the score falls when a patch takes its frames' median."""
+def attribution(model: Forecaster, sample: Inputs) -> np.ndarray:
+    """Channels × 256 × 256 for a batch of one: how far the score falls when a patch takes its frames' median."""
 
-    def score(batch: torch.Tensor) -> torch.Tensor:
-        return model.scores(batch.round().to(torch.uint8), usable.expand(len(batch), -1, -1)).float()
+    def score(images: torch.Tensor) -> torch.Tensor:
+        repeated = Inputs._make(field.expand(len(images), *field.shape[1:]) for field in sample)
+        return model.scores(repeated._replace(images=images.round().to(torch.uint8))).float()
 
-    pixels = images[None].float()
+    pixels = sample.images.float()
     quiet = pixels.flatten(-2).median(dim=-1).values[..., None, None].expand_as(pixels)
     maps = Occlusion(score).attribute(
         pixels,
@@ -38,20 +41,33 @@ def attribution(model: Forecaster, images: torch.Tensor, usable: torch.Tensor) -
 
 def explain(model: Forecaster, source: str | Path | np.ndarray, forecasts: pd.DataFrame, out: Path) -> list[Path]:
     """Write a figure for each sample that has a forecast in `forecasts`."""
-    written = []
-    answered = forecasts[forecasts.status == OK]
-    with open_inputs(source, model.channels) as inputs:
-        for rows, chunk in inputs.chunks(model.channels):
-            for name, images, usable in zip(inputs.samples.id[rows], chunk.images, chunk.usable, strict=True):
-                if len(answers := answered[answered.id == name]):
-                    written.append(out / (re.sub(r"[^\w.-]", "_", name) + ".png"))
-                    with atomic(written[-1], sync=False) as partial:
-                        _figure(model, images, usable, answers).savefig(partial, format="png", dpi=110)
-    return written
+    answered = forecasts[forecasts.score.notna()]
+    paths, outputs = _file_names(answered.id.unique(), out), Outputs(out, "predict")
+    outputs.claim(*paths.values())
+    with open_samples(source, model.channels) as samples:
+        for rows, chunk in samples.chunks(model.channels):
+            for k, name in enumerate(samples.table.id[rows]):
+                if name in paths:
+                    sample = Inputs._make(field[k : k + 1] for field in chunk.inputs)
+                    with outputs.writing(paths[name]) as partial:
+                        _figure(model, sample, answered[answered.id == name]).savefig(partial, format="png", dpi=110)
+    return list(paths.values())
 
 
-def _figure(model: Forecaster, images: torch.Tensor, usable: torch.Tensor, answers: pd.DataFrame) -> Figure:
-    maps = attribution(model, images, usable)
+def _file_names(ids: Iterable[str], out: Path) -> dict[str, Path]:
+    """One for each id, even where ids differ only in letter case or in characters that a file name can't have."""
+    paths, taken = {}, set()
+    for name in sorted(ids, key=lambda name: bool(UNSAFE.search(name))):
+        stem = UNSAFE.sub("_", name)
+        while stem.lower() in taken:
+            stem += "_"
+        taken.add(stem.lower())
+        paths[name] = out / f"{stem}.png"
+    return paths
+
+
+def _figure(model: Forecaster, sample: Inputs, answers: pd.DataFrame) -> Figure:
+    maps, images, usable = attribution(model, sample), sample.images[0], sample.usable[0]
     limit = np.abs(maps).max() or 1
     figure = Figure((11.5, 2.05 * len(maps) + 0.9), layout="constrained")
     grid = figure.subplots(len(maps), STEPS + 1, squeeze=False, subplot_kw={"xticks": [], "yticks": []})

@@ -1,6 +1,6 @@
 """A trained model, or an ensemble, ready to forecast."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -9,38 +9,51 @@ import numpy as np
 import pandas as pd
 import torch
 
-from data_prep.plumbing.errors import InputError, choose, some
+from data_prep.plumbing.errors import InputError, choose
 from data_prep.plumbing.files import user_path
-from flarebench.data.decisions import decide
-from flarebench.data.scenarios import JOINT, SCENARIOS, flux_estimate
-from flarebench.forecasting.inputs import Chunk, open_inputs
+from flarebench.data.batches import Inputs
+from flarebench.data.scenarios import JOINT, flux_estimate, parse_scenario
+from flarebench.forecasting import status
+from flarebench.forecasting.inputs import Chunk, open_samples
 from flarebench.forecasting.loading import load_members
-from flarebench.models import hardware
-from flarebench.models.checkpoint import Card
-from flarebench.models.network import Network
-from flarebench.models.planes import frame_brightness
-from flarebench.runs.spec import PRECISIONS, caveats
+from flarebench.models.card import ModelCard
+from flarebench.networks.network import Network
+from flarebench.runs.spec import caveats
+from flarebench.training import hardware
+from flarebench.verification.decisions import decide
 
-OK = "ok"
 COLUMNS = ["id", "scenario", "score", "probability", "forecast", "frames", "status"]
+LAST_COLUMNS = ["missing", "warning", "trained_on", "held_out", "protocol", "synthetic"]
 
 
 @dataclass
 class Forecaster:
     networks: list[Network]
-    card: Card
+    card: ModelCard
+    device: torch.device
+    bf16: bool
 
     @classmethod
     def load(
-        cls, path: str | Path, group: str | None = None, precision: str = "auto", device: str | None = None
+        cls,
+        path: str | Path,
+        group: str | None = None,
+        precision: str = "auto",
+        device: str | None = None,
+        trust: Collection[str] = (),
     ) -> Self:
-        """From a best.ckpt, or a folder whose runs form an ensemble. `auto` precision follows training."""
-        networks, card = load_members(user_path(path), group)
-        precision = choose("precision", precision, PRECISIONS)
-        target = torch.device(device) if device else hardware.default_device()
+        """From a checkpoint, or a folder whose runs form an ensemble. `auto` precision follows training.
+
+        A network of the user's own is imported only if `trust` names its module.
+        """
+        networks, card = load_members(user_path(path), group, [trust] if isinstance(trust, str) else trust)
+        precision = choose("precision", precision, ("auto", "32", "bf16"))
+        if (precision, card.precision) == ("auto", "32"):
+            precision = "32"
+        target = hardware.choose_device(device)
         hardware.tune_process(target)
-        bf16 = hardware.uses_bf16("32" if (precision, card.precision) == ("auto", "32") else precision, target)
-        return cls([network.place(target, bf16) for network in networks], card)
+        bf16 = hardware.choose_precision(precision, target) == "bf16"
+        return cls([network.to(target) for network in networks], card, target, bf16)
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -65,61 +78,55 @@ class Forecaster:
     def assumptions(self, synthetic_input: bool = False) -> list[str]:
         lines = []
         for name, calibration in self.card.calibrations.items():
-            omitted = SCENARIOS[name].left_out
-            also = f", and that the region is not of class {omitted}" if omitted else ""
+            omitted = parse_scenario(name).left_out
+            also = f", and that the region is not of {omitted}" if omitted else ""
             lines.append(f"{name}: the probability assumes an event rate of {calibration.event_rate:.3g}{also}.")
         return lines + caveats(self.card.synthetic or synthetic_input, [self.card.protocol])
 
-    def scores(self, images: torch.Tensor, usable: torch.Tensor) -> torch.Tensor:
-        return torch.stack([network.score(images, usable) for network in self.networks]).double().mean(dim=0)
+    @torch.inference_mode()
+    def scores(self, inputs: Inputs) -> torch.Tensor:
+        inputs = inputs.to(self.device)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+            members = torch.stack([network(inputs) for network in self.networks])
+        return members.cpu().double().mean(dim=0)
 
     def forecast(self, source: str | Path | np.ndarray) -> pd.DataFrame:
         """A row per sample and scenario. `attrs["notes"]` holds what the forecasts assume, and any warnings."""
         parts, synthetic = [], self.card.synthetic
-        with open_inputs(source, self.channels) as inputs:
-            for _, chunk in inputs.chunks(self.channels):
+        with open_samples(source, self.channels) as opened:
+            for _, chunk in opened.chunks(self.channels):
                 parts.append(self._assess(chunk))
                 synthetic |= chunk.synthetic
-                inputs.notes += [f"Unreadable, treated as missing: {problem}" for problem in chunk.unreadable]
+                opened.notes += [f"Unreadable, treated as missing: {problem}" for problem in chunk.unreadable]
         found = pd.DataFrame({key: np.concatenate([part[key] for part in parts]) for key in parts[0]})
-        samples = inputs.samples[["id", "region", "peak_flux"]].join(found)
+        samples = opened.table[["id", "region", "split", "peak_flux"]].join(found)
         samples["trained_on"] = samples.region.isin(self.card.trained_on)
+        samples["held_out"] = ~samples.trained_on & ~samples.region.isin(self.card.selected_on)
         table = decide(samples, samples.score, self.card.calibrations)
         table = table.assign(protocol=self.card.protocol, synthetic=synthetic, flux_estimate=flux_estimate(table.score))
-        columns = COLUMNS + ["label", "peak_flux"] * bool(samples.peak_flux.notna().any())
-        columns += ["flux_estimate"] * (self.card.scenario == JOINT)
-        table = table[[*columns, "region", "warning", "trained_on", "protocol", "synthetic"]]
-        table.attrs["notes"] = self.assumptions(synthetic) + inputs.notes + _warnings(samples)
+        table = table[self._columns(samples)]
+        table.attrs["notes"] = self.assumptions(synthetic) + opened.notes + status.totals(samples)
         return table
 
+    def _columns(self, samples: pd.DataFrame) -> list[str]:
+        columns = list(COLUMNS)
+        if samples.peak_flux.notna().any():
+            columns += ["label", "peak_flux"]
+        if self.card.scenario == JOINT:
+            columns.append("flux_estimate")
+        columns.append("region")
+        if samples.split.notna().any():
+            columns.append("split")
+        return columns + LAST_COLUMNS
+
     def _assess(self, chunk: Chunk) -> dict[str, np.ndarray]:
-        frames = chunk.usable.sum((1, 2)).numpy()
-        reason = np.where(
-            chunk.present.any(axis=(1, 2)),
-            "abstained: every frame is blank or flagged",
-            "abstained: no frames",
-        )
-        scores = self.scores(chunk.images, chunk.usable).numpy() if frames.any() else np.nan
-        low, high = np.array([self.card.brightness[name] for name in self.channels]).T[..., None]
-        brightness = frame_brightness(chunk.images, chunk.usable)
-        outside = ((brightness < low) | (brightness > high)).sum(axis=2) * 2 > chunk.usable.sum(2).numpy()
-        odd = ["+".join(np.array(self.channels)[row]) for row in outside]
+        network, usable = self.networks[0], chunk.inputs.usable.numpy()
+        answered = network.can_answer(chunk.inputs).numpy()
+        scores = self.scores(chunk.inputs).numpy() if answered.any() else np.nan
         return {
-            "score": np.where(frames > 0, scores, np.nan),
-            "frames": frames,
-            "status": np.where(frames > 0, OK, reason),
-            "warning": np.array([names and f"brightness of {names} is outside the training range" for names in odd]),
+            "score": np.where(answered, scores, np.nan),
+            "frames": usable.sum(axis=(1, 2)),
+            "status": status.statuses(answered, chunk, network.fewest_channels),
+            "missing": np.array([status.missing(self.channels, sample) for sample in usable]),
+            "warning": status.brightness_warnings(chunk.inputs, self.card),
         }
-
-
-def _warnings(samples: pd.DataFrame) -> list[str]:
-    kinds = {
-        "got no forecast, for want of a usable frame": samples.status != OK,
-        "have a brightness outside the training range, so distrust their forecasts": samples.warning != "",
-        "are of regions that the model trained on": samples.trained_on,
-    }
-    return [
-        f"{which.sum()} samples {kind}: {some(samples.id[which].tolist(), 2)}"
-        for kind, which in kinds.items()
-        if which.any()
-    ]

@@ -17,21 +17,20 @@ from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.files import user_path
 from data_prep.plumbing.parallel import chunks_ahead
 from data_prep.sources.dataset import Source
-from flarebench.data.batches import EVAL_BATCH
+from flarebench.data.batches import EVAL_BATCH, Inputs
 
 
 @dataclass
 class Chunk:
-    images: torch.Tensor
-    usable: torch.Tensor
+    inputs: Inputs
     present: np.ndarray
     synthetic: bool
     unreadable: list[str]
 
 
 @dataclass
-class Inputs:
-    samples: pd.DataFrame  # id, region and peak_flux
+class Samples:
+    table: pd.DataFrame  # id, region, split and peak_flux
     channels: tuple[str, ...]
     frames: Callable[[str, range], Frames]
     notes: list[str]
@@ -45,13 +44,13 @@ class Inputs:
             )
             usable = torch.from_numpy(is_usable(present, flagged, blank))
             unreadable = [problem for part in parts for problem in part.unreadable]
-            return Chunk(torch.from_numpy(images), usable, present, any(p.synthetic for p in parts), unreadable)
+            return Chunk(Inputs(torch.from_numpy(images), usable), present, any(p.synthetic for p in parts), unreadable)
 
-        return chunks_ahead(read, len(self.samples), EVAL_BATCH)
+        return chunks_ahead(read, len(self.table), EVAL_BATCH)
 
 
 @contextmanager
-def open_inputs(source: str | Path | np.ndarray, channels: tuple[str, ...]) -> Iterator[Inputs]:
+def open_samples(source: str | Path | np.ndarray, channels: tuple[str, ...]) -> Iterator[Samples]:
     if isinstance(source, np.ndarray):
         yield _from_array(source, channels)
         return
@@ -60,19 +59,19 @@ def open_inputs(source: str | Path | np.ndarray, channels: tuple[str, ...]) -> I
         pack = Pack(path)
         for name in set(channels) & set(pack.channels):
             pack.channel(name).verify_pixels()
-        yield _checked(Inputs(pack.samples, pack.channels, pack.frames, []), channels, path)
+        yield _checked(Samples(pack.samples, pack.channels, pack.frames, []), channels, path)
     else:
         with Source(path) as files:
-            yield _checked(Inputs(files.samples, files.channels, files.frames, left_out(files)), channels, path)
+            yield _checked(Samples(files.samples, files.channels, files.frames, left_out(files)), channels, path)
 
 
-def _checked(inputs: Inputs, channels: tuple[str, ...], path: Path) -> Inputs:
-    if absent := [name for name in channels if name not in inputs.channels]:
-        inputs.notes.append(f"{path} has no {', '.join(absent)} images, which the model uses.")
-    return inputs
+def _checked(samples: Samples, channels: tuple[str, ...], path: Path) -> Samples:
+    if absent := [name for name in channels if name not in samples.channels]:
+        samples.notes.append(f"{path} has no {', '.join(absent)} images, which the model uses.")
+    return samples
 
 
-def _from_array(array: np.ndarray, channels: tuple[str, ...]) -> Inputs:
+def _from_array(array: np.ndarray, channels: tuple[str, ...]) -> Samples:
     sample = (len(channels), STEPS, SIZE, SIZE)
     shapes = [sample] + [sample[1:]] * (len(channels) == 1)
     if (
@@ -91,5 +90,6 @@ def _from_array(array: np.ndarray, channels: tuple[str, ...]) -> Inputs:
         present = np.ones(images.shape[:2], bool)
         return Frames(images, present, ~present, is_blank(images))
 
-    samples = pd.DataFrame({"id": [str(k) for k in range(len(array))], "region": "", "peak_flux": np.nan})
-    return Inputs(samples, channels, frames, [])
+    ids = [str(k) for k in range(len(array))]
+    table = pd.DataFrame({"id": ids, "region": "", "split": None, "peak_flux": np.nan})
+    return Samples(table, channels, frames, [])

@@ -1,45 +1,61 @@
 """A checkpoint, or a folder of runs, as networks and one card."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
-from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.errors import InputError, some
 from flarebench.models import checkpoint
-from flarebench.models.network import Network
-from flarebench.runs.ensemble import FinishedRun, ensemble_calibrations
-from flarebench.runs.folder import RunFolder, find_runs
+from flarebench.models.card import ModelCard
+from flarebench.networks.network import Network
+from flarebench.runs.damage import check_whole
+from flarebench.runs.ensemble import FinishedRun, ensemble_calibrations, finished_groups
+from flarebench.runs.folder import find_runs
+from flarebench.runs.plans import of_same_group, unfinished_runs
 
 MOST_LISTED = 40
 
 
-def load_members(path: Path, group: str | None = None) -> tuple[list[Network], checkpoint.Card]:
-    folders = _runs_of_one_group(path, group) if path.is_dir() else []
-    networks, cards = zip(*(checkpoint.load(file) for file in [f.best for f in folders] or [path]), strict=True)
+def load_members(path: Path, group: str | None, trust: Collection[str]) -> tuple[list[Network], ModelCard]:
+    runs = _runs_of_one_group(path, group) if path.is_dir() else []
+    files = [run.folder.best for run in runs] or [path]
+    networks, cards = zip(*(checkpoint.load(file, trust) for file in files), strict=True)
     if len(cards) == 1:
         return list(networks), cards[0]
     ranges = {name: [card.brightness[name] for card in cards] for name in cards[0].brightness}
     return list(networks), replace(
-        cards[0],
-        calibrations=ensemble_calibrations([FinishedRun.read(folder) for folder in folders]),
+        reduce(ModelCard.after, cards),
+        calibrations=ensemble_calibrations(runs),
         brightness={name: [min(map(min, pairs)), max(map(max, pairs))] for name, pairs in ranges.items()},
-        trained_on=sorted({region for card in cards for region in card.trained_on}),
     )
 
 
-def _runs_of_one_group(root: Path, group: str | None) -> list[RunFolder]:
-    groups: dict[str, dict[tuple[int, int], RunFolder]] = {}
-    titles = {}
-    for folder in find_runs(root):
-        if folder.finished:
-            result = folder.read_result()
-            groups.setdefault(result["group"], {})[result["seed"], result["fold"]] = folder
-            keys = ("scenario", "channel", "model", "recipe", "epochs", "split", "protocol")
-            titles[result["group"]] = " ".join(f"{key}={result[key]}" for key in keys if result[key])
+def _runs_of_one_group(root: Path, group: str | None) -> list[FinishedRun]:
+    groups = finished_groups(find_runs(root))
     if not groups:
         raise InputError(f"Found no finished run under {root}. Give a best.ckpt, or a folder of runs.")
-    chosen = [name for name in groups if name.startswith(group or "")]
+    chosen = [runs for name, runs in groups.items() if name.startswith(group or "")]
     if len(chosen) != 1:
-        lines = [f"  --group {name}   {titles[name]} ({len(runs)} runs)" for name, runs in groups.items()]
-        more = [f"  and {len(lines) - MOST_LISTED} more; give a subfolder"] * (len(lines) > MOST_LISTED)
-        raise InputError("\n".join([f"Choose one of the models under {root}:", *lines[:MOST_LISTED], *more]))
-    return [folder for _, folder in sorted(groups[chosen[0]].items())]
+        lines = [f"  --group {name}   {_title(runs)}" for name, runs in groups.items()][:MOST_LISTED]
+        if len(groups) > MOST_LISTED:
+            lines.append(f"  and {len(groups) - MOST_LISTED} more; give a subfolder")
+        raise InputError("\n".join([f"Choose one of the models under {root}:", *lines]))
+    (runs,) = chosen
+    if missing := of_same_group(runs[0].result, unfinished_runs(root)):
+        raise InputError(
+            f"The ensemble under {root} lacks {len(missing)} of its {len(runs) + len(missing)} runs: "
+            f"{some([folder.path.name for folder in missing])}. Run its training command again to finish them, "
+            "or give one run's best.ckpt."
+        )
+    for run in runs:
+        check_whole(run.folder, run.result)
+    return runs
+
+
+def _title(runs: list[FinishedRun]) -> str:
+    settings = dict(runs[0].result)
+    keys = ("scenario", "channel", "model", "recipe", "epochs", "split", "protocol")
+    words = [f"{key}={settings[key]}" for key in keys if settings[key]]
+    words += [f"model.{key}={value}" for key, value in runs[0].result["settings"]["model"].get("arguments", {}).items()]
+    return f"{' '.join(words)} ({len(runs)} runs)"

@@ -13,9 +13,10 @@ from torch import Tensor, nn
 from data_prep.channels import SIZE, STEPS
 from data_prep.frames import FLAT
 from data_prep.plumbing.errors import InputError
-from data_prep.plumbing.files import atomic
-from flarebench.data.decisions import nested
+from data_prep.plumbing.outputs import Outputs
+from flarebench.data.batches import Inputs
 from flarebench.forecasting.forecaster import Forecaster
+from flarebench.verification.decisions import nested
 
 TOLERANCE = 1e-3
 
@@ -23,14 +24,16 @@ TOLERANCE = 1e-3
 class Graph(nn.Module):
     def __init__(self, model: Forecaster) -> None:
         super().__init__()
-        self.networks = nn.ModuleList(model.networks)
+        self.members = model.networks
+        self.networks = nn.ModuleList(model.networks)  # so that their weights are exported
         self.calibrations = model.card.calibrations
 
     def forward(self, images: Tensor, usable: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         pixels = images.flatten(-2).float()
         usable = usable & (pixels.amax(-1) - pixels.amin(-1) > FLAT)
-        score = torch.stack([network(images, usable) for network in self.networks]).mean(dim=0)
-        score = torch.where(usable.flatten(1).any(dim=1), score, torch.nan)
+        inputs = Inputs(images, usable)
+        score = torch.stack([network(inputs) for network in self.members]).mean(dim=0)
+        score = torch.where(self.members[0].can_answer(inputs), score, torch.nan)
         chances = {name: torch.sigmoid(c.slope * score + c.intercept) for name, c in self.calibrations.items()}
         if nested(self.calibrations):
             chances["m_plus"] = torch.minimum(chances["m_plus"], chances["c_plus"])
@@ -48,7 +51,7 @@ def export(model: Forecaster, out: Path) -> float:
     usable = np.ones(images.shape[:3], bool)
     batch = torch.export.Dim("batch")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"), atomic(out) as partial:
+    with warnings.catch_warnings(action="ignore"), Outputs(out.parent, "export").writing(out) as partial:
         program = torch.onnx.export(
             Graph(model).to(memory_format=torch.contiguous_format).eval(),
             (torch.tensor(images[:2]), torch.tensor(usable[:2])),

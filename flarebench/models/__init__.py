@@ -1,1 +1,1 @@
-"""Networks, their training step, metrics and checkpoints."""
+"""A model in Lightning's sense: the LightningModule, its parts and settings, and its checkpoint."""

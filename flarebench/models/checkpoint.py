@@ -1,99 +1,82 @@
-"""`best.ckpt`: a Lightning checkpoint that is enough to forecast, and that opens without Lightning."""
+"""A checkpoint's file: Lightning's, with the model card added, so that it alone is enough to forecast."""
 
 import pickle
 import zipfile
-from dataclasses import asdict, dataclass
-from importlib.metadata import version
+from collections.abc import Collection
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from data_prep.channels import SIZE
 from data_prep.plumbing.errors import InputError
-from data_prep.plumbing.files import atomic
-from flarebench.data.decisions import Calibrations
-from flarebench.models.network import Network
-from flarebench.models.settings import Model
+from flarebench.models import parts
+from flarebench.models.building import build_network
+from flarebench.models.card import ModelCard
+from flarebench.models.migrations import FORMAT_VERSION, KEY, migrate
+from flarebench.models.settings import Model, Recipe
+from flarebench.networks.network import Network
 from flarebench.verification.calibration import Calibration
 
-FORMAT_VERSION = 1
-KEY = "flarebench"
+NETWORK = "network."
 
 
-@dataclass
-class Card:
-    """What a user of the weights has to know."""
-
-    scenario: str
-    protocol: str
-    synthetic: bool
-    precision: str
-    calibrations: Calibrations
-    brightness: dict[str, list[float]]  # per channel, the lowest and highest mean of a training frame
-    trained_on: list[str]  # regions, with those of the checkpoints that this one started from
-    selected_on: list[str]  # likewise, where the epoch was chosen
-
-
-def build_network(hyper_parameters: dict[str, Any], download: bool = False) -> Network:
-    recipe = hyper_parameters["recipe"]
-    model, channels = Model(**hyper_parameters["model"]), tuple(hyper_parameters["channels"])
-    return Network(model, channels, recipe["image_size"] if recipe else SIZE, download)
-
-
-def write(state: dict[str, Any], path: Path, sync: bool = True) -> None:
-    with atomic(path, sync) as partial, partial.open("wb") as file:
-        torch.save(state, file)
-
-
-def save(path: Path, network: Network, hyper_parameters: dict[str, Any], card: Card, epoch: int) -> None:
-    state = {
-        "pytorch-lightning_version": version("pytorch-lightning"),
-        "epoch": epoch,
-        "hyper_parameters": hyper_parameters,
-        "state_dict": {key: value.cpu() for key, value in network.state_dict(prefix="network.").items()},
-        KEY: {"format_version": FORMAT_VERSION} | asdict(card),
-    }
-    write(state, path)
-
-
-def read(path: Path) -> Any:
-    """Tensors and plain values only; nothing else is ever unpickled."""
+def read(path: Path) -> dict[str, Any]:
+    """In today's format. Tensors and plain values only; nothing else is ever unpickled."""
     if not path.is_file():
         raise InputError(f"There is no checkpoint at {path}. Give a run's best.ckpt.")
     try:
         with zipfile.ZipFile(path) as archive:
             if archive.testzip():  # torch.load doesn't check its own checksums
                 raise zipfile.BadZipFile
-        return torch.load(path, map_location="cpu", weights_only=True)
+        state = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
         raise InputError(
-            f"{path} holds Python objects, so flarebench did not write it. Give a run's best.ckpt."
+            f"{path} holds Python objects, which flarebench never loads. Give a run's best.ckpt, "
+            "or one from trainer.save_checkpoint(path, weights_only=True)."
         ) from None
     except (zipfile.BadZipFile, RuntimeError, EOFError, UnicodeDecodeError):
         raise InputError(f"{path} is damaged or is not a checkpoint. Copy a run's best.ckpt again.") from None
+    if not (isinstance(state, dict) and "channels" in state.get("hyper_parameters", ())):
+        raise InputError(f"{path} is not a finished flarebench model. Give a run's best.ckpt.")
+    migrate(state)
+    return state
 
 
-def read_card(state: Any, name: object) -> Card:
-    if not (isinstance(state, dict) and isinstance(state.get(KEY), dict)):
-        raise InputError(f"{name} is not a finished flarebench model. Give a run's best.ckpt.")
-    fields = dict(state[KEY])
-    if (found := fields.pop("format_version")) > FORMAT_VERSION:
-        raise InputError(f"{name} has checkpoint format {found}, newer than this release reads. Upgrade flarebench.")
-    fields["calibrations"] = {key: Calibration(**values) for key, values in fields["calibrations"].items()}
-    return Card(**fields)
+def write_card(state: dict[str, Any], card: ModelCard | None) -> None:
+    state[KEY] = {"format_version": FORMAT_VERSION} | (asdict(card) if card else {})
 
 
-def load(path: Path) -> tuple[Network, Card]:
+def read_card(state: dict[str, Any]) -> ModelCard | None:
+    fields = {key: value for key, value in state[KEY].items() if key != "format_version"}
+    if not fields:
+        return None
+    fields["calibrations"] = {name: Calibration(**values) for name, values in fields["calibrations"].items()}
+    return ModelCard(**fields)
+
+
+def finished_card(state: dict[str, Any], path: Path) -> ModelCard:
+    card = read_card(state)
+    if not (card and card.calibrations):
+        raise InputError(f"{path} is not a finished flarebench model. Give a run's best.ckpt.")
+    return card
+
+
+def load(path: Path, trust: Collection[str] = ()) -> tuple[Network, ModelCard]:
+    """The network, ready to score, and its card. It imports no code but that of the modules in `trust`."""
     state = read(path)
     try:
-        card = read_card(state, path)
+        card, settings = finished_card(state, path), state["hyper_parameters"]
+        parts.check_trusted(settings["model"], trust)
+        model, recipe = Model.from_config(settings["model"]), settings["recipe"] and Recipe(**settings["recipe"])
         with torch.random.fork_rng([]):
-            network = build_network(state["hyper_parameters"])
-        network.load_state_dict({key.removeprefix("network."): value for key, value in state["state_dict"].items()})
+            network = build_network(model, tuple(settings["channels"]), recipe, download=False)
+        weights = {key: value for key, value in state["state_dict"].items() if key.startswith(NETWORK)}
+        network.load_state_dict({key.removeprefix(NETWORK): value for key, value in weights.items()})
     except (KeyError, TypeError, RuntimeError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(
-            f"{path} is incomplete or from another release ({cause}). Upgrade flarebench, or retrain."
+            f"{path} is incomplete, or its network's code has changed ({cause}). "
+            "Use the code that trained it, or train again."
         ) from None
     return network.eval(), card

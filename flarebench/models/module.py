@@ -1,121 +1,237 @@
 """The LightningModule."""
 
-import math
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
 
-import numpy as np
 import torch
 from pytorch_lightning import LightningModule
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
-from torch.nn import functional
+from torch.optim.lr_scheduler import ReduceLROnPlateau
 
-from flarebench.data.batches import Batch
-from flarebench.data.module import FlareData
-from flarebench.data.scenarios import JOINT, SCENARIOS, STUDY_SCENARIOS
-from flarebench.models import checkpoint
-from flarebench.models.metrics import TSS, Gini
-from flarebench.models.planes import hide_at_random
-from flarebench.models.settings import Recipe
+from data_prep.channels import channel_label
+from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.files import user_path
+from flarebench.data.batches import Batch, Inputs
+from flarebench.data.datamodule import FlareDataModule, channel_names
+from flarebench.data.scenarios import judged_on, scenario_name
+from flarebench.models import checkpoint, optimizers, parts
+from flarebench.models.building import build_network
+from flarebench.models.calibrating import calibrate
+from flarebench.models.card import ModelCard
+from flarebench.models.losses import default_loss
+from flarebench.models.metrics import EpochScores, mean_skill
+from flarebench.models.migrations import migrate
+from flarebench.models.settings import Model, Recipe
+from flarebench.networks.augmentation import Augmentation
+from flarebench.verification.decisions import probabilities
 
-NORMALISATION_SAMPLES = 256
-WARM_UP_SHARE = 0.2
+PartOrCallable = parts.Part | Callable[..., Any] | None
 
 
 class FlareModule(LightningModule):
-    """`model` and `recipe` are the fields of `Model` and `Recipe`, as dicts so that checkpoints load safely."""
+    """A flare forecaster for any `Trainer`. The arguments are the keys of `flarebench.train`.
+
+    `model` is a name, a dict with a `name` or a `_target_`, or a class. `recipe` is a name, or a dict of changes.
+    `loss` and `augment` are such dicts, or callables; `optimizer` and `scheduler` are dicts, or their classes.
+    Without `download`, pretrained weights are not fetched.
+    """
 
     def __init__(
         self,
-        channels: list[str],
+        channels: str | int | Sequence[str | int],
         scenario: str,
-        model: dict[str, Any],
-        recipe: dict[str, Any] | None = None,
-        seed: int = 0,
-        download: bool = False,
+        model: str | parts.Part | Callable[..., torch.nn.Module] = "resnet18",
+        recipe: str | Mapping[str, Any] | None = None,
+        loss: PartOrCallable = None,
+        optimizer: PartOrCallable = None,
+        scheduler: PartOrCallable = None,
+        augment: PartOrCallable = None,
+        download: bool = True,
     ) -> None:
         super().__init__()
-        self.save_hyperparameters(ignore="download", logger=False)
-        self.scenario, self.seed = scenario, seed
-        self.recipe = Recipe(**recipe) if recipe else None
-        self.network = checkpoint.build_network(dict(self.hparams), download)
-        self.card: checkpoint.Card | None = None  # threshold and calibration, once loaded from best.ckpt
-        self.epoch_scores: dict[str, float] = {}
-        self.register_buffer("pos_weight", torch.ones(()), persistent=False)
-        self._losses: list[Tensor] = []
-        self._validated: list[tuple[Tensor, Tensor]] = []
+        self.channels = channel_names(channels)
+        self.scenario = scenario_name(scenario)
+        settings = Model.from_config(_model_config(model))
+        self.recipe = Recipe.from_config(recipe or "fast")
+        self.network = build_network(settings, self.channels, self.recipe, download)
+        self.loss: Any = _built(loss) or default_loss(self.scenario)
+        self.augmentation = Augmentation(self.channels, self.recipe.frame_dropout, self.recipe.flips, _built(augment))
+        self.make_optimizer = parts.factory(optimizer) if isinstance(optimizer, dict) else optimizer
+        self.make_scheduler = scheduler
+        self.lr = getattr(self.make_optimizer, "keywords", {}).get("lr", self.recipe.lr)  # `lr_find` sets it
+        self.automatic_optimization = not settings.linear
+        self.card: ModelCard | None = None
+        self.data: FlareDataModule | None = None
+        self.train_scores, self.held_out_scores = EpochScores(), EpochScores()
+
+        # Plain values only, so that a checkpoint loads without unpickling objects.
+        named = {"loss": loss, "optimizer": optimizer, "scheduler": scheduler, "augment": augment}
+        hyperparameters = {"channels": list(self.channels), "scenario": self.scenario, "model": settings.config}
+        hyperparameters["recipe"] = asdict(self.recipe)
+        self.save_hyperparameters(hyperparameters | {key: v for key, v in named.items() if isinstance(v, dict)})
+
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls, checkpoint_path: str | Path, *arguments: Any, trust: Collection[str] = (), **options: Any
+    ) -> Self:
+        """As Lightning's, but it downloads nothing, and imports only the modules that `trust` names."""
+        path = user_path(checkpoint_path)
+        stored = checkpoint.read(path)["hyper_parameters"]
+        parts.check_trusted({key: value for key, value in stored.items() if key not in options}, trust)
+        return super().load_from_checkpoint(path, *arguments, **stored | {"download": False} | options)
 
     def forward(self, images: Tensor, usable: Tensor) -> Tensor:
-        return self.network(images, usable)
+        """A score for each sample, from the first fields of a `Batch`: `model(*batch.inputs)`."""
+        return self.network(Inputs(images, usable))
 
-    def fit_to_training_data(self, data: FlareData) -> None:
-        """Set all that has a closed form: class weight, normalisation and the linear model."""
-        rows = data.rows["train"]
-        target = torch.tensor(data.targets[rows], device=self.device)
-        weight = torch.ones_like(target)
-        if self.scenario != JOINT:
-            self.pos_weight = (1 - target).sum() / target.sum()
-            weight, target = torch.where(target == 1, self.pos_weight, 1), 2 * target - 1
+    def embed(self, batch: Batch) -> Tensor:
+        """The features from which the scores are computed: B × width."""
+        return self.network.embed(batch.inputs.to(self.device))
 
-        def frames(rows: np.ndarray) -> Any:
-            return ((batch.images.to(self.device), batch.usable.to(self.device)) for batch in data.in_order(rows))
+    def prepare(self, data: FlareDataModule) -> None:
+        """Fit all that has a closed form to the training samples. `trainer.fit(model, data)` calls this."""
+        self._attach(data)
+        self.network.prepare(data)
+        card = ModelCard.before_training(data)
+        self.card = card.after(self.card) if self.card else card
 
-        if self.network.cnn:
-            self.network.cnn.planes.fit(frames(rows[:: math.ceil(len(rows) / NORMALISATION_SAMPLES)]))
-        if self.network.ridge:
-            self.network.ridge.fit(frames(rows), target, weight)
-
-    def on_train_epoch_start(self) -> None:
-        # Checkpoints hold no random state, so each epoch starts from a seed of its own.
-        torch.manual_seed(int(np.random.SeedSequence([self.seed, self.current_epoch]).generate_state(1)[0]))
-
-    def training_step(self, batch: Batch, index: int) -> Tensor:
-        assert self.recipe and self.network.cnn
-        usable = hide_at_random(batch.usable, self.recipe.frame_dropout) if self.recipe.frame_dropout else batch.usable
-        scores = self.network.cnn(batch.images, usable, self.recipe.flips)
-        if self.scenario == JOINT:
-            loss = functional.smooth_l1_loss(scores, batch.target, beta=0.5)
+    def setup(self, stage: str) -> None:
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        if not isinstance(data, FlareDataModule):
+            if self.card is None or (stage == "fit" and self.data is None):
+                raise InputError(
+                    "Give the Trainer a FlareDataModule, or with your own loaders call model.prepare(data)."
+                )
+        elif stage == "fit" or self.card is None:
+            self.to(self.trainer.strategy.root_device)
+            self.prepare(data)
+        elif stage == "predict":  # any samples may be forecast, seen or not
+            self._check_agreement(data)
         else:
-            loss = functional.binary_cross_entropy_with_logits(scores, batch.target, pos_weight=self.pos_weight)
-        self._losses.append(loss.detach())  # read once an epoch: reading waits for the device
+            self._attach(data)
+
+    def _attach(self, data: FlareDataModule) -> None:
+        self._check_agreement(data)
+        if self.card:
+            self.card.refuse_leak(data.samples, data.protocol, "This model")
+        if hasattr(self.loss, "prepare"):
+            self.loss.prepare(data.dataset("train").column("target"))
+        self.data = data
+
+    def _check_agreement(self, data: FlareDataModule) -> None:
+        ours, theirs = (f"channels={channel_label(x.channels)} scenario={x.scenario}" for x in (self, data))
+        if ours != theirs:
+            raise InputError(f"The module has {ours}, but the data has {theirs}. Give both the same.")
+
+    def on_fit_start(self) -> None:
+        assert self.card
+        self.card.precision = "bf16" if self.trainer.precision.startswith("bf16") else "32"
+        self.card.calibrations = {}
+
+    def training_step(self, batch: Batch, index: int) -> Tensor | None:
+        if not self.automatic_optimization:  # `prepare` has done all the fitting
+            return None
+        scores = self.network(batch.inputs, self.augmentation)
+        loss = self.loss(scores, batch.target.float())
+        self.train_scores.update(scores, batch)
+        self.log("train_loss", loss, on_step=False, on_epoch=True, prog_bar=True, sync_dist=True, batch_size=1)
         return loss
 
     def validation_step(self, batch: Batch, index: int) -> None:
-        self._validated.append((self(batch.images, batch.usable), batch.peak_flux))
+        self.held_out_scores.update(self.network(batch.inputs), batch)
+
+    test_step = validation_step
+
+    def predict_step(self, batch: Batch, index: int, dataloader_idx: int = 0) -> dict[str, Any]:
+        """The batch's `id`s and `score`s, and their `probability` by scenario."""
+        assert self.card
+        scores = self.network(batch.inputs).cpu()
+        return {"id": batch.id, "score": scores, "probability": probabilities(scores.numpy(), self.card.calibrations)}
+
+    def on_train_epoch_end(self) -> None:
+        # Reading these syncs processes. It has to come first, as the first process's progress bar has read them.
+        logged = self.trainer.callback_metrics
+        if self.train_scores.update_called:
+            self._log_skill("train")
+        # Lightning would step these after the epoch's checkpoint, and a resumed run would miss that step.
+        for config in self.trainer.lr_scheduler_configs:
+            if config.reduce_on_plateau and config.monitor in logged:
+                config.scheduler.step(logged[config.monitor])  # type: ignore[arg-type]
 
     def on_validation_epoch_end(self) -> None:
-        """Fill `epoch_scores`: TSS at its best threshold and Gini, for `joint` the mean over the study's three."""
-        scores, flux = (torch.cat(column).cpu() for column in zip(*self._validated, strict=True))
-        loss = torch.stack(self._losses).mean().item() if self._losses else None
-        self._losses, self._validated = [], []
-        if not (math.isfinite(loss or 0) and scores.isfinite().all()):
-            raise FloatingPointError(f"Non-finite loss or scores in epoch {self.current_epoch}. Lower recipe.lr.")
-        cases = []
-        for name in STUDY_SCENARIOS if self.scenario == JOINT else [self.scenario]:
-            used = SCENARIOS[name].includes(flux.numpy())
-            cases.append((scores[used], torch.tensor(SCENARIOS[name].labels(flux.numpy()[used]))))
-        metrics = {"val_tss": TSS(), "val_gini": Gini()}
-        values = {key: float(np.mean([metric(*case).item() for case in cases])) for key, metric in metrics.items()}
-        self.log_dict(values)
-        self.epoch_scores = {"loss": math.nan if loss is None else loss} | values
+        found = self._log_skill("val")
+        calibrate(self, found["row"], found["score"])
+
+    def on_test_start(self) -> None:
+        calibrate(self)
+
+    on_predict_start = on_test_start
+
+    def on_test_epoch_end(self) -> None:
+        self._log_skill("test")
+
+    def _log_skill(self, stage: str) -> dict[str, Tensor]:
+        """TSS is at its best threshold, but in a test at the one fixed beforehand. `joint` logs the study's mean."""
+        assert self.card
+        gathered = self.train_scores if stage == "train" else self.held_out_scores
+        found = gathered.compute()
+        gathered.reset()
+        fixed = {name: each.threshold for name, each in self.card.calibrations.items() if stage == "test"}
+        values = mean_skill(found["score"], found["labels"], [fixed.get(name) for name in judged_on(self.scenario)])
+        if stage != "train":
+            values["loss"] = float(self.loss(found["score"], found["target"]))
+        # Every process has the same values, so their maximum is exact where a mean would round.
+        logged = {f"{stage}_{name}": value for name, value in values.items()}
+        self.log_dict(logged, prog_bar=stage == "val", sync_dist=True, reduce_fx="max")
+        return found
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        assert self.recipe
-        kind = torch.optim.AdamW if self.recipe.optimizer == "adamw" else torch.optim.Adam
-        optimizer = kind(self.parameters(), self.recipe.lr, weight_decay=self.recipe.weight_decay, fused=True)
-        if self.recipe.schedule == "constant":
-            return optimizer
-        steps = int(self.trainer.estimated_stepping_batches)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: one_cycle((step + 0.5) / steps))
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+        if not self.automatic_optimization:
+            return []
+        if self.make_optimizer:
+            optimizer = self.make_optimizer(self.parameters(), lr=self.lr)
+        else:
+            fused = not self.trainer.gradient_clip_val  # under mixed precision, Lightning can't clip a fused one
+            optimizer = optimizers.recipe_optimizer(self.recipe, self.parameters(), self.lr, fused)
+        steps = self.trainer.estimated_stepping_batches
+        if self.make_scheduler:
+            schedule = optimizers.own_schedule(self.make_scheduler, optimizer, steps)
+            return {"optimizer": optimizer, "lr_scheduler": schedule}
+        if cycle := optimizers.recipe_schedule(self.recipe, optimizer, steps):
+            return {"optimizer": optimizer, "lr_scheduler": cycle}
+        return optimizer
+
+    def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
+        if not isinstance(scheduler, ReduceLROnPlateau):
+            scheduler.step()
+
+    def on_save_checkpoint(self, state: dict[str, Any]) -> None:
+        calibrate(self)
+        checkpoint.write_card(state, self.card)
 
     def on_load_checkpoint(self, state: dict[str, Any]) -> None:
-        if checkpoint.KEY in state:
-            self.card = checkpoint.read_card(state, "The checkpoint")
+        migrate(state)
+        for key in ("channels", "scenario"):
+            if (stored := state["hyper_parameters"][key]) != self.hparams[key]:
+                raise InputError(
+                    f"The checkpoint has {key}={stored}, not {self.hparams[key]}. Give the module the same."
+                )
+        if (card := checkpoint.read_card(state)) is None:
+            return
+        if self.data:
+            card.refuse_leak(self.data.samples, self.data.protocol, "The checkpoint")
+        resuming = self._trainer is not None and self.trainer.state.fn == "fit"
+        self.card = self.card.after(card) if self.card and resuming else card
 
 
-def one_cycle(progress: float) -> float:
-    """Linear warm-up, then a cosine to zero. torch's OneCycleLR divides by zero for some short runs."""
-    if progress < WARM_UP_SHARE:
-        return progress / WARM_UP_SHARE
-    return 0.5 + 0.5 * math.cos(math.pi * min(1, (progress - WARM_UP_SHARE) / (1 - WARM_UP_SHARE)))
+def _model_config(model: str | parts.Part | Callable[..., torch.nn.Module]) -> parts.Part:
+    if isinstance(model, str):
+        return {"name": model}
+    return dict(model) if isinstance(model, Mapping) else parts.describe(model)
+
+
+def _built(part: PartOrCallable) -> Any:
+    return parts.build(part) if isinstance(part, dict) else part

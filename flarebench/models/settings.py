@@ -4,31 +4,59 @@ A field with a default is left out of a run's hash while it has that value. So g
 that keeps today's behaviour, never change a default here, and tune in `conf/`.
 """
 
-import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
 
 from data_prep.channels import SIZE
-from data_prep.plumbing.errors import InputError, choose
+from data_prep.plumbing.errors import InputError, check_range, choose
+from flarebench.models.parts import TARGET
 
 STATS, PHYSICAL = "stats", "physical"
 LINEAR = (STATS, PHYSICAL)  # fitted in closed form
 KNOWN_MODELS = ("resnet50", "googlenet", "densenet121", "resnet18", *LINEAR)
 
-
-def check_range(key: str, value: object, low: float, high: float = math.inf, whole: bool = False) -> None:
-    if not (isinstance(value, int if whole else int | float) and low <= value <= high and math.isfinite(value)):
-        limits = f"from {low} to {high}" if high < math.inf else f"of at least {low}"
-        raise InputError(f"{key}={value} is out of range. Give a {'whole ' * whole}number {limits}.")
+_PACKAGE = Path(__file__).resolve().parents[1]
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # a wheel, or a checkout
 
 
 @dataclass
 class Model:
-    name: str  # a timm network, googlenet, stats or physical
+    name: str  # one of ours, a timm network, or whatever the user calls their `target`
     pretrained: bool = False
+    target: str | None = None
+    arguments: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.name in LINEAR and self.pretrained:
+        if not isinstance(self.pretrained, bool):
+            raise InputError(f"model.pretrained={self.pretrained} is neither true nor false.")
+        if self.linear and self.pretrained:
             raise InputError(f"model={self.name} has no pretrained weights. Leave out model.pretrained.")
+        if self.linear and self.arguments:
+            raise InputError(f"model={self.name} takes no arguments. Leave out model.{next(iter(self.arguments))}.")
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        """From the keys under `model`: `name`, `pretrained`, `_target_`, and the network's own arguments."""
+        arguments = dict(config)
+        name, target = arguments.pop("name", None), arguments.pop(TARGET, None)
+        if target and (not name or name in KNOWN_MODELS):  # so that it can't pass for one of ours
+            name = str(target).rpartition(".")[2]
+        if not name:
+            raise InputError(f"The model needs a name or a {TARGET}. Give one, as in model.name=resnet18.")
+        return cls(str(name), arguments.pop("pretrained", False), target, arguments)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        target = {TARGET: self.target} if self.target else {}
+        return {"name": self.name, "pretrained": self.pretrained} | target | self.arguments
+
+    @property
+    def linear(self) -> bool:
+        return self.name in LINEAR
 
 
 @dataclass
@@ -53,3 +81,14 @@ class Recipe:
         check_range("recipe.batch_size", self.batch_size, 2, whole=True)
         check_range("recipe.image_size", self.image_size, 32, SIZE, whole=True)
         check_range("recipe.frame_dropout", self.frame_dropout, 0, 0.9)
+
+    @classmethod
+    def from_config(cls, config: str | Mapping[str, Any]) -> Self:
+        """One of `conf/recipe` by its name, or some keys in place of those of `name`, which is `fast` by default."""
+        changes = {"name": config} if isinstance(config, str) else dict(config)
+        presets = {path.stem: path for path in (CONF / "recipe").glob("*.yaml")}
+        name = choose("recipe", config, presets) if isinstance(config, str) else changes.get("name")
+        preset = presets.get(str(name), presets["fast"])
+        for key in changes:
+            choose("recipe key", key, cls.__dataclass_fields__)
+        return cls(**yaml.safe_load(preset.read_text(encoding="utf-8"))["recipe"] | changes)

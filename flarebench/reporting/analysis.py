@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from data_prep.samples import flare_class
-from flarebench.data.scenarios import JOINT, SCENARIOS, flux_estimate
-from flarebench.models.baselines import persistence
+from flarebench.data.scenarios import JOINT, SCENARIOS, flux_estimate, parse_scenario
 from flarebench.models.settings import STATS
+from flarebench.reporting.baselines import persistence
 from flarebench.reporting.cohorts import Cohort, Group, grouped
 from flarebench.runs.ensemble import FinishedRun, ensemble_predictions
 from flarebench.verification.bootstrap import Differences, RegionBootstrap
@@ -47,10 +46,9 @@ def analyse(cohort: Cohort) -> list[Analysis]:
     ensembles = [(group, table) for group in cohort.groups if (table := _ensemble(group)) is not None]
     past = persistence(cohort.samples)
     analyses = []
-    for scenario in SCENARIOS:
+    scored = {scenario for group in cohort.groups for scenario in group["test"]}
+    for scenario in [name for name in SCENARIOS if name in scored] + sorted(scored - set(SCENARIOS)):
         entries = [_members(group, scenario) for group in cohort.groups if scenario in group["test"]]
-        if not entries:
-            continue
         together = [_entry(g, scenario, [t[t.scenario == scenario]]) for g, t in ensembles if scenario in g["test"]]
         # Only entries with identical samples can be paired; a partial cross-validation has fewer.
         alike = sorted(grouped(entries + together, _ids), key=lambda same: (-len(same[0].samples), -len(same)))
@@ -179,7 +177,7 @@ def _baselines(best: Entry, scenario: str, past: pd.Series) -> list[dict[str, An
         "climatology": Forecasts(first.label, never, never, np.asarray(first.climatology), first.climatology).scores()
     }
     if covered.any():
-        alarms = flare_class(flux[covered]) >= min(SCENARIOS[scenario].positive)
+        alarms = flux[covered] >= parse_scenario(scenario).positive[0]
         rows["persistence"] = Forecasts(first.label[covered], flux[covered], alarms, None, np.nan).scores()
         ours = [Forecasts(r.label[covered], r.score[covered], r.forecast[covered], None, np.nan) for r in best.repeats]
         rows[f"{best.group.name}, same samples"] = pd.DataFrame([r.scores() for r in ours]).mean().to_dict()

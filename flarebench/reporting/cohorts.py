@@ -15,10 +15,13 @@ from data_prep.pack.reading import read_samples
 from data_prep.plumbing.errors import InputError
 from flarebench.data.scenarios import JOINT
 from flarebench.data.splits import FOLDS
+from flarebench.models.parts import TARGET
 from flarebench.models.settings import KNOWN_MODELS, LINEAR
-from flarebench.runs.ensemble import FinishedRun
-from flarebench.runs.folder import find_runs, planned_runs
-from flarebench.runs.spec import caveats
+from flarebench.runs.damage import damaged_files
+from flarebench.runs.ensemble import FinishedRun, finished_groups
+from flarebench.runs.folder import find_runs
+from flarebench.runs.plans import unfinished_runs
+from flarebench.runs.spec import Spec, caveats
 
 T = TypeVar("T")
 
@@ -38,11 +41,11 @@ class Group:
     model: str = ""  # its name, and whatever tells it from the cohort's other groups
 
     def __getitem__(self, key: str) -> Any:
-        return self.runs[0].result[key]
+        return self.runs[0].result[key]  # type: ignore[literal-required]
 
     @property
     def name(self) -> str:
-        return f"{self['channel']} {self.model}"
+        return f"{self['channel']} {self.model or self['model']}"
 
 
 @dataclass
@@ -87,18 +90,14 @@ class Cohort:
 
     @cached_property
     def samples(self) -> pd.DataFrame:
-        folder = self.runs[0].folder
-        try:
-            return read_samples(folder.samples)
-        except (ValueError, FileNotFoundError):
-            raise folder.damaged(folder.samples) from None
+        return read_samples(self.runs[0].folder.samples)
 
     def gaps(self) -> list[str]:
         """Combinations that a model lacks, of the channels, scenarios, seeds and folds that it has."""
         lines = []
         for groups in grouped(self.groups, lambda group: group.model):
-            axes = ("scenario", "channel", "seed", "fold")
-            have = {tuple(run.result[axis] for axis in axes) for group in groups for run in group.runs}
+            results = [run.result for group in groups for run in group.runs]
+            have = {(each["scenario"], each["channel"], each["seed"], each["fold"]) for each in results}
             scenarios, channels, seeds, folds = (sorted(set(values)) for values in zip(*have, strict=True))
             grid = itertools.product(scenarios, channels, seeds, range(FOLDS) if self["split"] == "cv" else folds)
             for same in grouped((point for point in grid if point not in have), lambda point: point[:2]):
@@ -108,13 +107,22 @@ class Cohort:
 
 
 def read_cohorts(root: Path) -> tuple[list[Cohort], list[str]]:
-    """The cohorts under `root`, largest first, and the runs that were planned or begun but aren't finished."""
-    folders = find_runs(root)
-    read = (FinishedRun.read(folder) for folder in folders if folder.finished)
-    runs = {(run.result["group"], run.result["seed"], run.result["fold"]): run for run in read}  # copies count once
-    if not runs:
+    """The cohorts under `root`, largest first, and a line on each run that isn't reported in full."""
+    groups = [Group(runs) for runs in finished_groups(find_runs(root)).values()]
+    if not groups:
         raise InputError(f"Found no finished run under {root}. Train some, or give the folder that `out` named.")
-    groups = [Group(same) for same in grouped((runs[key] for key in sorted(runs)), lambda run: run.result["group"])]
+    notes = [
+        f"{folder.path.relative_to(root.resolve()).as_posix()} is not finished." for folder in unfinished_runs(root)
+    ]
+    for run in (run for group in groups for run in group.runs):
+        for file in damaged_files(run.folder, run.result):
+            if file != run.folder.best:  # the one file that a report does without
+                raise run.folder.damaged(file)
+            notes.append(str(run.folder.damaged(file)))
+    notes += [f"{group.name} has split=all, and so no test scores." for group in groups if not group["test"]]
+    groups = [group for group in groups if group["test"]]
+    if not groups:
+        raise InputError(f"The runs under {root} have split=all, and so no test scores. Train with split=cv for those.")
     order = {name: k for k, name in enumerate(KNOWN_MODELS)}
     groups.sort(key=lambda group: (order.get(group["model"], -1), group["model"], group["recipe"] or ""))
 
@@ -124,29 +132,36 @@ def read_cohorts(root: Path) -> tuple[list[Cohort], list[str]]:
     cohorts = [Cohort(same) for same in grouped(groups, comparable)]
     for cohort in cohorts:
         _name_models(cohort.groups)
-    unfinished = {
-        folder.path.relative_to(root).as_posix() for folder in folders + planned_runs(root) if not folder.finished
-    }
-    return sorted(cohorts, key=lambda cohort: (-len(cohort.runs), cohort.name)), sorted(unfinished)
+    return sorted(cohorts, key=lambda cohort: (-len(cohort.runs), cohort.name)), notes
 
 
 def _name_models(groups: list[Group]) -> None:
     """Add settings to the models' names until no two different models share one."""
-    settings = pd.json_normalize(
-        [{k: group["settings"][k] or {} for k in ("recipe", "epochs", "precision", "model")} for group in groups]
-    )
-    settings["init_from"] = [group["fingerprints"].get("init_from", "none")[:6] for group in groups]
+    settings = pd.DataFrame([Spec.from_settings(group["settings"]).flat() for group in groups])
+    settings = settings.drop(columns=["channel", "scenario", "seed", "fold"]).fillna("default")
+    for key in ("init_from", "own_code", "edited_code"):
+        settings[key] = [group["fingerprints"].get(key, "none")[:6] for group in groups]
     several_recipes = len({group["recipe"] for group in groups if group["model"] not in LINEAR}) > 1
     some_joint = len({group["scenario"] == JOINT for group in groups}) > 1
     for group in groups:
         marks = [group["recipe"]] * several_recipes + [JOINT] * (some_joint and group["scenario"] == JOINT)
         group.model = " ".join(filter(None, [group["model"], *marks]))
-    for key in settings:
+    for key in sorted(settings, key=lambda key: not key.endswith(TARGET)):  # a part before its arguments
         for rows in grouped(range(len(groups)), lambda row: groups[row].model):
-            if settings[key][rows].nunique() > 1:
+            values = settings[key][rows]
+            if values.nunique() > 1:
                 for row in rows:
-                    groups[row].model += f" {key.split('.')[-1]}={str(settings[key][row]).removesuffix('.0')}"
+                    groups[row].model += _mark(key, values[row])
     for same in grouped(groups, lambda group: (group.name, group["scenario"])):
         if len(same) > 1:  # other pixels, or another release
             for group in same:
                 group.model += f" {group['group'][:6]}"
+
+
+def _mark(key: str, value: str) -> str:
+    """Such as ` lr=0.001` or ` loss=Focal`."""
+    if value == "default":
+        return ""
+    if key.endswith(TARGET):
+        return f" {key.split('.')[-2]}={value.rpartition('.')[2]}"
+    return f" {key.rpartition('.')[2]}={value}"

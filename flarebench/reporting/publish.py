@@ -4,17 +4,17 @@ from pathlib import Path
 
 from data_prep.plumbing.errors import InputError
 from flarebench.reporting.report import PAGE, Report
-from flarebench.runs.tracking import Mirror, Tracking, import_wandb
+from flarebench.training.tracking import Tracking, WandbRun, import_wandb
 
 
 def publish(report: Report, out: Path, mode: str) -> str:
     """Log to the project of the report's runs, and say where it went."""
     first = report.sections[0].cohort
     tracking = Tracking(mode, first["wandb"]["project"], first["wandb"]["entity"])
-    (out / "wandb" / "id").unlink(missing_ok=True)  # each report is a new W&B run
     titles = [section.cohort.title for section in report.sections]
-    with Mirror(tracking, out, name=f"report: {titles[0]}", job_type="report", notes="; ".join(titles)) as mirror:
-        with mirror.forgiving():
+    names = {"name": f"report: {titles[0]}", "job_type": "report", "notes": "; ".join(titles)}
+    with WandbRun(tracking, out, False, None, **names) as logged:
+        with logged.forgiving():
             wandb = import_wandb()
             items: dict[str, object] = {"page": wandb.Html((out / PAGE).read_text(encoding="utf-8"), inject=False)}
             for section in report.sections:
@@ -24,9 +24,9 @@ def publish(report: Report, out: Path, mode: str) -> str:
                     f"{prefix}/{name}": wandb.Image(str(folder / f"{name}.png"), caption=plot.caption)
                     for name, plot in section.plots.items()
                 }
-            if mirror.run is not None:
-                mirror.run.log(items)
-        where = mirror.run and (Path(mirror.run.dir).parent if mirror.run.offline else mirror.run.url)
-    if mirror.problem:
-        raise InputError(f"The report is in {out}, but logging it failed. {mirror.problem}")
+            if logged.run is not None:
+                logged.run.log(items)
+        where = logged.run and (Path(logged.run.dir).parent if logged.run.offline else logged.run.url)
+    if logged.problem:
+        raise InputError(f"The report is in {out}, but logging it failed. {logged.problem}")
     return f"W&B: {where or 'disabled'}"

@@ -20,6 +20,7 @@ from flarebench.reporting.tables import Table, all_tables, answer
 
 PAGE = "index.html"
 FORMATS = ("png", "pdf")
+MOST_NOTES = 3
 
 
 @dataclass
@@ -46,7 +47,7 @@ class Section:
 @dataclass
 class Report:
     sections: list[Section]
-    unfinished: list[str]
+    notes: list[str]  # on runs that are unfinished, or not reported in full
 
     def summary(self) -> str:
         lines = []
@@ -57,7 +58,10 @@ class Report:
                 lines += [f"    best {v['score']}: {v['best']}, {v['value']}; {v['ties']}" for v in item["verdicts"]]
             lines += [f"  Missing: {line}" for line in section.missing[:5]]
             lines += [f"  The page lists all {len(section.missing)} gaps."] * (len(section.missing) > 5)
-        return "\n".join(lines + [f"{len(self.unfinished)} runs are not finished."] * bool(self.unfinished))
+        lines += self.notes[:MOST_NOTES]
+        if len(self.notes) > MOST_NOTES:
+            lines.append(f"The page lists all {len(self.notes)} runs that are unfinished or left out.")
+        return "\n".join(lines)
 
     def folder(self, section: Section, out: Path) -> Path:
         return out if len(self.sections) == 1 else out / section.cohort.name
@@ -93,7 +97,7 @@ class Report:
 
 @matplotlib.rc_context(RC)
 def build_report(runs: Path | str) -> Report:
-    cohorts, unfinished = read_cohorts(Path(runs))
+    cohorts, notes = read_cohorts(Path(runs))
     sections = []
     for cohort in cohorts:
         analyses = analyse(cohort)
@@ -106,7 +110,7 @@ def build_report(runs: Path | str) -> Report:
             missing.append("the baseline that shows what a network adds; run the same sweep with model=stats")
         tables = {table.name: table for table in all_tables(cohort, analyses)}
         sections.append(Section(cohort, [answer(a) for a in analyses], missing, tables, {p.name: p for p in plots}))
-    return Report(sections, unfinished)
+    return Report(sections, notes)
 
 
 @matplotlib.rc_context(RC)

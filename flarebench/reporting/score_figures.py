@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from flarebench.data.scenarios import JOINT, SCENARIOS, STUDY_SCENARIOS
+from flarebench.data.scenarios import JOINT, STUDY_SCENARIOS, parse_scenario
 from flarebench.models.settings import LINEAR, STATS
 from flarebench.reporting.analysis import Analysis, Entry
 from flarebench.reporting.cohorts import Cohort
@@ -84,7 +84,7 @@ def _ranking(analyses: list[Analysis]) -> Figure:
             axes.plot(entry.row["gini"], y, "o", color=colour, markersize=5)
             if len(values) > 1:
                 axes.plot(values, [y] * len(values), "|", color="black", markersize=6, markeredgewidth=0.6)
-        title = f"{SCENARIOS[analysis.scenario].title} ({entries[0].row['positive_regions']} event regions)"
+        title = f"{parse_scenario(analysis.scenario).title} ({entries[0].row['positive_regions']} event regions)"
         axes.set(
             yticks=range(len(entries)),
             yticklabels=map(_label, entries),
@@ -131,7 +131,7 @@ def _boxes(cohort: Cohort, analyses: list[Analysis], name: str) -> Figure:
             if cohort.matches_study and (reported := REPORTED.get((analysis.scenario, name))):
                 axes.axhspan(reported.low, reported.high, color=GREY, alpha=0.15, linewidth=0)
             axes.grid(axis="y")
-        row[0].set_ylabel(f"{SCENARIOS[analysis.scenario].title}\n{TITLES[name]}")
+        row[0].set_ylabel(f"{parse_scenario(analysis.scenario).title}\n{TITLES[name]}")
     for top, bottom, model in zip(grid[0], grid[-1], models, strict=True):
         top.set_title(plain(model), wrap=True)
         labels = [c if c.count("+") < 2 else f"{c.count('+') + 1} channels" for c in channels]
@@ -156,7 +156,7 @@ def _per_scenario(analyses: list[Analysis], draw: Callable[[Axes, Entry, str], N
     for axes, analysis in zip(grid.flat, analyses, strict=False):
         for entry, colour in zip(_leaders(analysis), COLOURS, strict=False):
             draw(axes, entry, colour)
-        axes.set(title=SCENARIOS[analysis.scenario].title, xlim=(-0.02, 1.02))
+        axes.set(title=parse_scenario(analysis.scenario).title, xlim=(-0.02, 1.02))
         axes.legend(**BELOW)
     for axes in grid.flat[len(analyses) :]:
         axes.remove()
@@ -212,7 +212,7 @@ def _learning(cohort: Cohort, analyses: list[Analysis]) -> Figure:
                 }
                 top.plot(history.epoch, history.loss, label=None if k else _label(entry), **look)
                 bottom.plot(history.epoch, history.val_gini, **look)
-        title = "joint (Gini: mean of three scenarios)" if scenario == JOINT else SCENARIOS[scenario].title
+        title = "joint (Gini: mean of three scenarios)" if scenario == JOINT else parse_scenario(scenario).title
         top.set(title=title, ylabel="training loss")
         bottom.legend(*top.get_legend_handles_labels(), **BELOW)
         bottom.set(xlabel="epoch", ylabel="validation Gini" if cohort["protocol"] == "strict" else "test Gini")

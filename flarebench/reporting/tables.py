@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from data_prep.samples import class_counts
-from flarebench.data.scenarios import SCENARIOS, STUDY_SCENARIOS
+from flarebench.data.scenarios import STUDY_SCENARIOS, parse_scenario
 from flarebench.reporting.analysis import RANKED_BY, Analysis, Entry
 from flarebench.reporting.cohorts import Cohort
 from flarebench.reporting.study import REPORTED
@@ -57,7 +57,7 @@ def answer(analysis: Analysis) -> dict[str, Any]:
     basis = (
         f"{first['samples']:.0f} test samples, {first['positive_regions']} of {first['regions']} regions with an event"
     )
-    return {"scenario": SCENARIOS[analysis.scenario].title, "basis": basis, "verdicts": verdicts}
+    return {"scenario": parse_scenario(analysis.scenario).title, "basis": basis, "verdicts": verdicts}
 
 
 def all_tables(cohort: Cohort, analyses: list[Analysis]) -> list[Table]:
@@ -115,7 +115,9 @@ def _study_table(cohort: Cohort, analysis: Analysis) -> Table:
                 cells.setdefault(f"{model} {TITLES[name]}", {})[row["channel"]] = f"{row[name]:z.2f}{spread}{partial}"
     table = pd.DataFrame(cells).reindex(cohort.channels).fillna("–").rename_axis("channel").reset_index()
     number = STUDY_SCENARIOS.index(analysis.scenario) + 2
-    caption = f"Table {number}. {SCENARIOS[analysis.scenario].title} on the test split: mean ± sd (max) over repeats."
+    caption = (
+        f"Table {number}. {parse_scenario(analysis.scenario).title} on the test split: mean ± sd (max) over repeats."
+    )
     if len(analysis.compared) < len(analysis.entries):
         caption += " * On other samples, because folds are missing."
     if cohort.matches_study:
@@ -192,11 +194,12 @@ def _recipe(settings: dict[str, Any]) -> str:
 def _runs(cohort: Cohort) -> Table:
     data = pd.DataFrame(
         {"scenario": scenario, "channel": group["channel"], "model": group.model}
-        | {key: run.result[key] for key in ("seed", "fold", "best_epoch")}
+        | {"seed": run.result["seed"], "fold": run.result["fold"], "best_epoch": run.result["best_epoch"]}
         | {
-            f"{split}_{name}": run.result[split][scenario][name]
-            for split in ("validation", "test")
+            f"{split}_{name}": scores[scenario][name]
+            for split, scores in (("validation", run.result["validation"]), ("test", run.result["test"]))
             for name in ("tss", "gini")
+            if scores
         }
         | {"recipe": _recipe(group["settings"])}
         | {"masked_test_frames": run.result["frames"]["test"]["masked"], "run": run.folder.path.name}

@@ -1,25 +1,35 @@
 """The runs of one group as one model: its score is their mean."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from flarebench.data.decisions import Calibrations, calibrate_scenarios, decide
 from flarebench.runs.folder import RunFolder
+from flarebench.runs.result import Result, monitored
+from flarebench.verification.decisions import Calibrations, calibrate_scenarios, decide
 
 
 @dataclass
 class FinishedRun:
     folder: RunFolder
-    result: dict[str, Any]
-    predictions: pd.DataFrame
+    result: Result
 
-    @classmethod
-    def read(cls, folder: RunFolder) -> Self:
-        return cls(folder, folder.read_result(), folder.read_predictions())
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        return self.folder.read_predictions()
+
+
+def finished_groups(folders: Iterable[RunFolder]) -> dict[str, list[FinishedRun]]:
+    """The finished runs by group, in the order of seed and fold. Copies of a run count once."""
+    read = (FinishedRun(folder, folder.read_result()) for folder in folders if folder.finished)
+    runs = {(run.result["group"], run.result["seed"], run.result["fold"]): run for run in read}
+    groups: dict[str, list[FinishedRun]] = {}
+    for key in sorted(runs):
+        groups.setdefault(key[0], []).append(runs[key])
+    return groups
 
 
 def mean_scores(runs: Sequence[FinishedRun], split: str) -> pd.DataFrame:
@@ -29,12 +39,11 @@ def mean_scores(runs: Sequence[FinishedRun], split: str) -> pd.DataFrame:
 
 
 def ensemble_calibrations(runs: Sequence[FinishedRun]) -> Calibrations:
-    """From validation scores alone, each given by members that did not train on that sample."""
-    held_out = mean_scores(runs, "validation")
-    scenarios = runs[0].result["validation"]
-    rates = {
-        name: float(np.mean([run.result["validation"][name]["climatology"] for run in runs])) for name in scenarios
-    }
+    """From the monitored split's scores alone, each given by members that did not train on that sample."""
+    split, scenarios = monitored(runs[0].result)
+    held_out = mean_scores(runs, split)
+    scores = [monitored(run.result)[1] for run in runs]
+    rates = {name: float(np.mean([each[name]["climatology"] for each in scores])) for name in scenarios}
     return calibrate_scenarios(held_out.peak_flux, held_out.score, rates)
 
 

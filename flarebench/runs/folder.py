@@ -1,21 +1,16 @@
 """A run's folder: the names of its files, and reading them."""
 
 import json
-import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import xxhash
-from filelock import FileLock
 
 from data_prep.plumbing.errors import InputError
-from data_prep.plumbing.files import write_text
+from flarebench.runs.result import FORMAT_VERSION, Result
 
-FORMAT_VERSION = 1
-PLANS = ".plans"
 PREDICTION_COLUMNS = [
     "id",
     "region",
@@ -81,31 +76,35 @@ class RunFolder:
     def epochs_done(self) -> int:
         return self.history.read_bytes().count(b"\n") - 1 if self.history.exists() else 0
 
-    def read_result(self) -> dict[str, Any]:
+    def checksums(self) -> dict[str, str]:
+        """Of the files that are there. A checkpoint has checksums of its own, so its size will do."""
+        texts = (self.config, self.history, self.predictions, self.samples)
+        found = {file.name: xxhash.xxh3_64_hexdigest(file.read_bytes()) for file in texts if file.is_file()}
+        if self.best.is_file():
+            found[self.best.name] = f"{self.best.stat().st_size} bytes"
+        return found
+
+    def read_result(self) -> Result:
         try:
             result = json.loads(self.result.read_text(encoding="utf-8"))
-            found = result["format_version"]
+            newer = result["format_version"] > FORMAT_VERSION
         except (ValueError, KeyError, TypeError):
             raise self.damaged(self.result) from None
-        if found > FORMAT_VERSION:
-            raise InputError(f"{self.path} has run format {found}, newer than this release reads. Upgrade flarebench.")
+        if newer:
+            raise InputError(f"{self.path} has a newer run format than this release reads. Upgrade flarebench.")
+        if not Result.__required_keys__ <= result.keys():
+            raise self.damaged(self.result)
         return result
 
     def read_predictions(self) -> pd.DataFrame:
-        """Checked against the sample counts of `result.json`."""
-        result = self.read_result()
-        expected = sum(scores["samples"] for split in ("validation", "test") for scores in result[split].values())
+        types = {"id": str, "region": str, "label": int, "forecast": int}
+        exact = dict.fromkeys(("peak_flux", "score", "probability"), float)
         try:
-            types = {"id": str, "region": str, "label": int, "forecast": int}
-            exact = dict.fromkeys(("peak_flux", "score", "probability"), float)
-            table = pd.read_csv(
+            return pd.read_csv(
                 self.predictions, usecols=PREDICTION_COLUMNS, dtype=types, converters=exact, na_filter=False
             )
         except (ValueError, FileNotFoundError):
             raise self.damaged(self.predictions) from None
-        if len(table) != expected:
-            raise self.damaged(self.predictions)
-        return table
 
     def damaged(self, file: Path) -> InputError:
         return InputError(f"{file} is missing or damaged. Restore it, or delete the run's folder and train again.")
@@ -122,30 +121,3 @@ def find_runs(root: Path) -> list[RunFolder]:
             found.append(run)
         seen.add(real)
     return found
-
-
-def write_plan(out: Path, runs: set[RunFolder]) -> None:
-    """Note which runs a sweep is to make, so that a report can name those that never started."""
-    text = "".join(sorted(f"{run.path.relative_to(out).as_posix()}\n" for run in runs))
-    path = out / PLANS / f"{xxhash.xxh3_64_hexdigest(text.encode())}.txt"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(".lock")):
-        write_text(path, text)
-
-
-def planned_runs(root: Path) -> list[RunFolder]:
-    plans = (root / PLANS).glob("*.txt")
-    return [RunFolder(root / line) for plan in plans for line in plan.read_text(encoding="utf-8").splitlines()]
-
-
-def to_json(value: Any) -> str:
-    """JSON with null for NaN."""
-
-    def clean(item: Any) -> Any:
-        if isinstance(item, dict):
-            return {key: clean(inner) for key, inner in item.items()}
-        if isinstance(item, list | tuple):
-            return [clean(inner) for inner in item]
-        return None if isinstance(item, float) and not math.isfinite(item) else item
-
-    return json.dumps(clean(value), indent=2, allow_nan=False) + "\n"

@@ -1,51 +1,87 @@
 """A spec bound to its data and its folder, checked before anything trains."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-import xxhash
 
 from data_prep.pack import Pack
-from data_prep.plumbing.errors import InputError, some
+from flarebench.data.fingerprints import is_synthetic, pack_fingerprints
 from flarebench.data.splits import assign_roles, check_classes
-from flarebench.models.settings import KNOWN_MODELS, LINEAR
+from flarebench.models import parts
 from flarebench.runs.folder import RunFolder
+from flarebench.runs.result import Identity
+from flarebench.runs.sources import code_fingerprints
 from flarebench.runs.spec import Spec
-from flarebench.runs.tracking import Tracking
+from flarebench.training.tracking import Tracking
 
 
 @dataclass
 class Job:
     spec: Spec
     data: Path
-    folder: RunFolder
-    group: str
+    out: Path
     fingerprints: dict[str, str]
     synthetic: bool
     init_from: Path | None = None
+    keep_roles: dict[str, str] | None = None  # of the regions that `init_from` has seen
     compile: bool = False
     wandb: Tracking = field(default_factory=Tracking)
+    logger: parts.Part = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        spec = self.spec
+        run, self.group = spec.hashes(self.fingerprints)
+        model = re.sub(r"[^\w.-]|^\.", "_", spec.model.name)
+        self.folder = RunFolder(self.out / spec.scenario / spec.channel / model / f"seed{spec.seed}-{run}")
 
     @property
     def group_name(self) -> str:
-        marks = ["synthetic"] * self.synthetic + ["test_selected"] * (self.spec.protocol == "test_selected")
-        return " ".join([self.spec.scenario, self.spec.channel, self.spec.model.name, *(f"({m})" for m in marks)])
+        words = [self.spec.scenario, self.spec.channel, self.spec.model.name]
+        if self.synthetic:
+            words.append("(synthetic)")
+        if self.spec.protocol == "test_selected":
+            words.append("(test_selected)")
+        return " ".join(words)
 
     @property
     def name(self) -> str:
-        fold = f" fold{self.spec.fold}" if self.spec.fold or self.spec.split == "cv" else ""
+        fold = f" fold{self.spec.fold}" if self.spec.fold or self.spec.split in ("cv", "all") else ""
         return f"{self.group_name} seed{self.spec.seed}{fold}"
+
+    @property
+    def wandb_unreachable(self) -> Path:
+        return self.out / ".wandb-unreachable"
+
+    def identity(self) -> Identity:
+        spec = self.spec
+        return Identity(
+            group=self.group,
+            channel=spec.channel,
+            scenario=spec.scenario,
+            model=spec.model.name,
+            recipe=spec.recipe.name if spec.recipe else None,
+            epochs=spec.epochs,
+            seed=spec.seed,
+            protocol=spec.protocol,
+            split=spec.split,
+            fold=spec.fold,
+            split_seed=spec.split_seed,
+            precision=spec.precision,
+            synthetic=self.synthetic,
+            settings=asdict(spec),
+        )
 
 
 class Planner:
-    """Makes jobs, doing once the checks that many of a sweep's jobs share."""
+    """Makes jobs, doing once the work that many of a sweep's jobs share."""
 
     def __init__(self) -> None:
-        self._packs: dict[Path, Pack] = {}
-        self._roles: dict[tuple[object, ...], np.ndarray] = {}
-        self._checked: dict[tuple[object, ...], tuple[dict[str, str], bool]] = {}
+        self._pack = cache(Pack)
+        self._roles = cache(self._deal)
+        self._check_classes = cache(self._check)
 
     def plan(
         self,
@@ -55,65 +91,25 @@ class Planner:
         init_from: Path | None = None,
         compile: bool = False,
         wandb: Tracking | None = None,
+        logger: parts.Part | None = None,
     ) -> Job:
-        if data not in self._packs:
-            self._packs[data] = Pack(data)
-        pack = self._packs[data]
-        channels = {name: pack.channel(name) for name in spec.channels}
-        key = (
-            data,
-            spec.split,
-            spec.fold,
-            spec.split_seed,
-            spec.scenario,
-            spec.protocol,
-            spec.model.name,
-            init_from,
-        )
-        if key not in self._checked:
-            self._checked[key] = self._check(spec, pack, init_from)
-        inherited, synthetic = self._checked[key]
-        fingerprints = {"table": pack.fingerprint} | {n: c.fingerprint for n, c in channels.items()} | inherited
-        run, group = spec.hashes(fingerprints)
-        model = re.sub(r"[^\w.-]", "_", spec.model.name)
-        folder = RunFolder(out / spec.scenario / spec.channel / model / f"seed{spec.seed}-{run}")
-        synthetic |= any(channel.synthetic for channel in channels.values())
-        return Job(spec, data, folder, group, fingerprints, synthetic, init_from, compile, wandb or Tracking())
-
-    def _check(self, spec: Spec, pack: Pack, init_from: Path | None) -> tuple[dict[str, str], bool]:
-        """Returns what a run inherits from `init_from`: a fingerprint, and being synthetic."""
-        key = (pack.path, spec.split, spec.fold, spec.split_seed)
-        if key not in self._roles:
-            self._roles[key] = assign_roles(pack.samples, spec.split, spec.fold, spec.split_seed)
-        roles = self._roles[key]
-        check_classes(pack.samples, roles, spec.scenario)
-        # Only these rarer cases pay for importing torch.
-        if spec.model.name not in KNOWN_MODELS:
-            from flarebench.models.backbones import check_name
-
-            check_name(spec.model.name)
+        pack = self._pack(data)
+        fingerprints = pack_fingerprints(pack, spec.channels) | code_fingerprints(parts.targets(spec.parts))
+        synthetic, keep_roles = is_synthetic(pack, spec.channels), None
+        deal = (spec.split, spec.fold, spec.split_seed, spec.protocol)
         if init_from is None:
-            return {}, False
-        validation, test = (set(pack.samples.region[roles == role]) for role in ("validation", "test"))
-        synthetic = _check_start(init_from, spec, validation, test)
-        return {"init_from": xxhash.xxh3_128_hexdigest(init_from.read_bytes())}, synthetic
+            self._check_classes(data, deal, spec.scenario, spec.held_out)
+        else:
+            from flarebench.runs.fine_tuning import check_start  # only this rarer case pays for importing torch
 
+            start = check_start(init_from, spec, pack.samples)
+            fingerprints["init_from"], keep_roles = start.fingerprint, start.keep_roles
+            synthetic |= start.synthetic
+        tracking = wandb or Tracking()
+        return Job(spec, data, out, fingerprints, synthetic, init_from, keep_roles, compile, tracking, logger or {})
 
-def _check_start(path: Path, spec: Spec, validation: set[str], test: set[str]) -> bool:
-    from flarebench.models import checkpoint
+    def _deal(self, data: Path, deal: tuple[str, int, int, str]) -> np.ndarray:
+        return assign_roles(self._pack(data).samples, *deal)
 
-    state = checkpoint.read(path)
-    card, name = checkpoint.read_card(state, path), state["hyper_parameters"]["model"]["name"]
-    if name in LINEAR or spec.model.name in LINEAR:
-        raise InputError("Linear models are fitted in closed form and can't be fine-tuned. Leave out init_from.")
-    if name != spec.model.name:
-        raise InputError(f"{path} holds a {name}, not a {spec.model.name}. Add model.name={name}.")
-    advice = "Use the split and fold that it was trained with, or another checkpoint."
-    if leaked := sorted(set(card.trained_on) & (validation | test)):
-        raise InputError(
-            f"{path}, or a checkpoint that it started from, trained on this run's validation or test regions "
-            f"({some(leaked)}), which would leak. {advice}"
-        )
-    if spec.protocol == "strict" and (leaked := sorted(set(card.selected_on) & test)):
-        raise InputError(f"{path} was selected on this run's test regions ({some(leaked)}), which would leak. {advice}")
-    return card.synthetic
+    def _check(self, data: Path, deal: tuple[str, int, int, str], scenario: str, held_out: tuple[str, ...]) -> None:
+        check_classes(self._pack(data).samples, self._roles(data, deal), scenario, held_out)

@@ -1,64 +1,57 @@
 """A trained network's predictions and scores on the validation and test splits."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import torch
 
-from flarebench.data.decisions import Calibrations, calibrate_scenarios, decide, event_rates
-from flarebench.data.module import FlareData
-from flarebench.data.scenarios import JOINT, SCENARIOS, flux_estimate, scored_on
-from flarebench.models.network import Network
+from flarebench.data.datamodule import FlareDataModule
+from flarebench.data.scenarios import JOINT, flux_estimate
 from flarebench.runs.folder import PREDICTION_COLUMNS
-from flarebench.runs.spec import Spec
+from flarebench.runs.result import Scores
 from flarebench.verification import skill
+from flarebench.verification.decisions import Calibrations, decide
 
-HELD_OUT = ("validation", "test")
 
-
-def evaluate(network: Network, data: FlareData, spec: Spec) -> tuple[Calibrations, pd.DataFrame, dict[str, Any]]:
-    """Calibrate on validation, then score. Only `test_selected` lets the test split set the threshold."""
-    samples = {role: data.samples.iloc[rows] for role, rows in data.rows.items()}
-    scores = {
-        role: torch.cat([network.score(b.images, b.usable) for b in data.in_order(data.rows[role])]).double().numpy()
-        for role in HELD_OUT
-    }
-    rates = event_rates(samples["train"].peak_flux, scored_on(spec.scenario))
-    calibrations = calibrate_scenarios(samples["validation"].peak_flux, scores["validation"], rates)
-    if spec.selects_on == "test":
-        flux = samples["test"].peak_flux.to_numpy()
-        for name, calibration in calibrations.items():
-            used = SCENARIOS[name].includes(flux)
-            _, threshold = skill.best_tss(SCENARIOS[name].labels(flux[used]), scores["test"][used])
-            calibrations[name] = replace(calibration, threshold=threshold)
-
+def prediction_table(
+    data: FlareDataModule, scores: Mapping[str, np.ndarray], calibrations: Calibrations
+) -> pd.DataFrame:
+    """A row for each sample and scenario that includes it. `scores` are by role."""
     tables = []
-    results: dict[str, Any] = {}
-    for role in HELD_OUT:
-        table = decide(samples[role], scores[role], calibrations).dropna(subset="label")
-        tables.append(table.assign(split=role, protocol=spec.protocol)[PREDICTION_COLUMNS])
-        results[role] = {
-            name: skill.all_scores(part.label.to_numpy(int), part.score, part.forecast, part.probability, rates[name])
-            | {"threshold": calibrations[name].threshold, "climatology": rates[name]}
-            for name, part in table.groupby("scenario", sort=False)
-        }
+    for role, values in scores.items():
+        table = decide(data.samples.iloc[data.rows[role]], values, calibrations).dropna(subset="label")
+        tables.append(table.assign(split=role, protocol=data.protocol)[PREDICTION_COLUMNS])
     predictions = pd.concat(tables, ignore_index=True)
-    if spec.scenario == JOINT:
+    if data.scenario == JOINT:
         predictions["flux_estimate"] = flux_estimate(predictions.score)
-        errors = {role: np.abs(flux_estimate(scores[role]) - samples[role].peak_flux) for role in HELD_OUT}
-        results["flux_mae"] = {role: float(error.mean()) for role, error in errors.items()}
-    return calibrations, predictions, results
+    return predictions
 
 
-def unusable_frames(data: FlareData) -> dict[str, dict[str, int]]:
-    usable = np.stack([channel.usable for channel in data.batches.channels], axis=1)
-    return {
-        role: {
-            "frames": int(usable[rows].size),
-            "masked": int((~usable[rows]).sum()),
-            "samples_without_any": int((~usable[rows].any(axis=(1, 2))).sum()),
+def scores_of(role: str, predictions: pd.DataFrame, calibrations: Calibrations) -> Scores:
+    found = {}
+    for name, rows in predictions[predictions.split == role].groupby("scenario", sort=False):
+        calibration = calibrations[name]
+        labels = rows.label.to_numpy(int)
+        found[name] = skill.all_scores(labels, rows.score, rows.forecast, rows.probability, calibration.event_rate)
+        found[name] |= {"threshold": calibration.threshold, "climatology": calibration.event_rate}
+    return found
+
+
+def flux_errors(predictions: pd.DataFrame) -> dict[str, float]:
+    """A joint model's mean absolute error in W/m², by role."""
+    samples = predictions.drop_duplicates("id")
+    errors = (samples.flux_estimate - samples.peak_flux).abs()
+    return errors.groupby(samples.split, sort=False).mean().to_dict()
+
+
+def unusable_frames(data: FlareDataModule) -> dict[str, dict[str, int]]:
+    counts = {}
+    for role in data.rows:
+        usable = data.dataset(role).column("usable").numpy()
+        without_any = ~usable.any(axis=(1, 2))
+        counts[role] = {
+            "frames": usable.size,
+            "masked": int((~usable).sum()),
+            "samples_without_any": int(without_any.sum()),
         }
-        for role, rows in data.rows.items()
-    }
+    return counts

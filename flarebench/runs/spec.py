@@ -2,20 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Collection
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import MISSING, Field, asdict, dataclass, field, fields, is_dataclass
+from typing import Any, Self
 
 from data_prep.channels import channel_label, parse_channels
-from data_prep.plumbing.errors import InputError, choose
-from flarebench.data.scenarios import TRAINABLE
-from flarebench.data.splits import FOLDS, SPLITS
-from flarebench.models.settings import LINEAR, Model, Recipe, check_range
+from data_prep.plumbing.errors import InputError, check_range, choose
+from flarebench.data.scenarios import scenario_name
+from flarebench.data.splits import FOLDS, PROTOCOLS, SPLITS, held_out_roles
+from flarebench.models.parts import Part
+from flarebench.models.settings import Model, Recipe
 
-TRAINING_VERSION = 1  # raise it when the same spec would train to another result
-PROTOCOLS = ("strict", "test_selected")
-PRECISIONS = ("auto", "32", "bf16")
-PRECISION_ALIASES = {"32-true": "32", "fp32": "32", "bf16-mixed": "bf16"}
+# By protocol. Raise one when the same spec would train to another result.
+TRAINING_VERSIONS = {"strict": 1, "test_selected": 2}
+PRECISIONS = ("auto", "32", "bf16", "16")
+PRECISION_ALIASES = {"32-true": "32", "fp32": "32", "bf16-mixed": "bf16", "16-mixed": "16"}
+PARTS = ("loss", "optimizer", "scheduler", "augment", "callbacks", "trainer")
 
 
 @dataclass
@@ -33,53 +35,95 @@ class Spec:
     fold: int = 0
     split_seed: int = 0
     precision: str = "auto"
+    loss: Part = field(default_factory=dict)
+    optimizer: Part = field(default_factory=dict)
+    scheduler: Part = field(default_factory=dict)
+    augment: Part = field(default_factory=dict)
+    callbacks: dict[str, Part] = field(default_factory=dict)
+    trainer: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.channel = channel_label(parse_channels(self.channel))
-        self.scenario = choose("scenario", self.scenario, TRAINABLE)
+        self.scenario = scenario_name(self.scenario)
         self.protocol = choose("protocol", self.protocol, PROTOCOLS)
         self.split = choose("split", self.split, SPLITS)
         self.precision = choose("precision", PRECISION_ALIASES.get(self.precision, self.precision), PRECISIONS)
+        self.callbacks = {name: part for name, part in self.callbacks.items() if part}
         check_range("epochs", self.epochs, 1, whole=True)
         check_range("seed", self.seed, 0, 2**32 - 1, whole=True)
         check_range("split_seed", self.split_seed, 0, 2**32 - 1, whole=True)
         check_range("fold", self.fold, 0, FOLDS - 1, whole=True)
-        if self.model.name in LINEAR:
+        # Settings that can't matter take one value, so that a sweep over them trains the run once.
+        if "validation" not in self.held_out and self.split != "cv":
+            self.fold = self.split_seed = 0
+        if self.model.linear:
             self.recipe, self.epochs, self.precision = None, 1, "auto"
+            for name in PARTS:
+                setattr(self, name, {})
         elif self.recipe is None:
             raise InputError(f"model={self.model.name} needs a recipe. Give recipe=fast or recipe=paper.")
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        """The reverse of `dataclasses.asdict`, as `result.json` holds it."""
+        nested = {"model": Model(**settings["model"]), "recipe": settings["recipe"] and Recipe(**settings["recipe"])}
+        return cls(**{**settings, **nested})
 
     @property
     def channels(self) -> tuple[str, ...]:
         return parse_channels(self.channel)
 
     @property
-    def selects_on(self) -> str:
-        return "test" if self.protocol == "test_selected" else "validation"
+    def held_out(self) -> tuple[str, ...]:
+        return held_out_roles(self.split, self.protocol)
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        """Every setting that can name the user's own code."""
+        return {"model": self.model.config} | {name: getattr(self, name) for name in PARTS}
+
+    def flat(self) -> dict[str, str]:
+        """The settings as text, under their keys on the command line. Those that can't matter are left out."""
+        settings = asdict(self) | {"model": self.model.config}
+        if self.model.linear:
+            del settings["epochs"], settings["precision"], settings["recipe"], settings["model"]["pretrained"]
+        return dict(_flatten(settings))
 
     def hashes(self, fingerprints: dict[str, str]) -> tuple[str, str]:
         """The run's hash and its group's, which leaves out seed and fold."""
-        run = canonical(self) | {"fingerprints": fingerprints, "training_version": TRAINING_VERSION}
+        run = canonical(self) | {"fingerprints": fingerprints, "training_version": TRAINING_VERSIONS[self.protocol]}
         group = {key: value for key, value in run.items() if key not in ("seed", "fold")}
         return _digest(run), _digest(group)
 
 
 def caveats(synthetic: bool, protocols: Collection[str]) -> list[str]:
     """What every output of such runs has to say."""
-    notes = {
-        "SYNTHETIC data: these results show that the code works, not that a model has skill.": synthetic,
-        "test_selected: epoch and threshold were chosen on the test split, which flatters the scores.": "test_selected"
-        in protocols,
-    }
-    return [note for note, applies in notes.items() if applies]
+    notes = []
+    if synthetic:
+        notes.append("SYNTHETIC data: these results show that the code works, not that a model has skill.")
+    if "test_selected" in protocols:
+        notes.append("test_selected: epoch and threshold were chosen on the test split, which flatters the scores.")
+    return notes
 
 
 def canonical(value: Any) -> Any:
     """Plain values, less the fields at their default, so that a new option keeps old hashes."""
     if is_dataclass(value):
-        pairs = ((field, getattr(value, field.name)) for field in fields(value))
-        return {field.name: canonical(item) for field, item in pairs if item != field.default}
+        pairs = ((each, getattr(value, each.name)) for each in fields(value))
+        return {each.name: canonical(item) for each, item in pairs if item != _unhashed(each)}
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _unhashed(each: Field[Any]) -> Any:
+    return each.default if each.default_factory is MISSING else each.default_factory()
 
 
 def _digest(value: dict[str, Any]) -> str:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from data_prep.plumbing.tables import column_key
-from flarebench.runs.folder import to_json
+from flarebench.runs.result import to_json
 from flarebench.scoring.forecast_file import Part
 from flarebench.scoring.rows import describe_left_out
 from flarebench.verification.forecasts import with_interval

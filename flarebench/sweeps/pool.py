@@ -14,22 +14,24 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from filelock import Timeout
 
 from flarebench.runs.attempt import cause, tidy, train
 from flarebench.runs.job import Job
-from flarebench.runs.tracking import import_wandb
-from flarebench.sweeps.slots import Slot
+from flarebench.sweeps.slots import Devices, Slot, make_slots
 from flarebench.sweeps.view import View
+from flarebench.training.tracking import import_wandb
 
 BUSY = 75  # exit code: another sweep holds the run
 RETRY_SECONDS = 1.0
-Work = Callable[[Job, int, bool], None]
+Work = Callable[[Job, int, bool, str], None]
+CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
 
 class Worker(NamedTuple):
@@ -38,10 +40,13 @@ class Worker(NamedTuple):
     messages: Connection
 
 
+def run_in_pool(jobs: Sequence[Job], devices: Devices, view: View) -> None:
+    _preload(tracked=any(job.wandb.mode != "disabled" for job in jobs))
+    run_jobs(jobs, make_slots(devices, _in_a_child), view)
+
+
 def run_jobs(jobs: Sequence[Job], slots: Sequence[Slot], view: View, work: Work = train) -> None:
     """A free slot takes the next job. Outcomes go to `view`."""
-    if work is train:
-        _preload(tracked=any(job.wandb.mode != "disabled" for job in jobs))
     waiting = deque((0.0, job) for job in jobs)  # with the earliest time to start
     workers: dict[int, Worker] = {}
     try:
@@ -57,7 +62,7 @@ def run_jobs(jobs: Sequence[Job], slots: Sequence[Slot], view: View, work: Work 
                         waiting.append((time.monotonic() + RETRY_SECONDS, worker.job))
                     else:
                         view.ended(worker.job, failure)
-            view.update([(str(slots[index]), worker.job) for index, worker in sorted(workers.items())])
+            view.update([(slots[index].device, worker.job) for index, worker in sorted(workers.items())])
     finally:
         for worker in workers.values():
             worker.process.kill()  # every epoch is on disk, and files are replaced whole
@@ -66,7 +71,6 @@ def run_jobs(jobs: Sequence[Job], slots: Sequence[Slot], view: View, work: Work 
 
 
 def _preload(tracked: bool) -> None:
-    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # or an import could start CUDA before the fork
     importlib.import_module("flarebench.runs.fit")
     if tracked:
         with suppress(Exception):  # the job notes it and goes on
@@ -74,10 +78,15 @@ def _preload(tracked: bool) -> None:
     gc.freeze()  # or each worker's collector would touch, and so copy, every imported object
 
 
+def _in_a_child(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Starting CUDA in this process would break it in the workers that are forked from it."""
+    with ProcessPoolExecutor(1, CONTEXT) as child:
+        return child.submit(function, *arguments).result()
+
+
 def _start(job: Job, slot: Slot, work: Work) -> Worker:
-    context = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
-    receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_work, args=(job, slot, work, sender, os.getpid()), daemon=True)
+    receiver, sender = CONTEXT.Pipe(duplex=False)
+    process = CONTEXT.Process(target=_work, args=(job, slot, work, sender, os.getpid()), daemon=True)
     with sender:
         process.start()
     return Worker(job, process, receiver)
@@ -87,13 +96,12 @@ def _work(job: Job, slot: Slot, work: Work, messages: Connection, launcher: int)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the launcher's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with, args=(launcher,), daemon=True).start()
-    os.environ["CUDA_VISIBLE_DEVICES"] = slot.gpu or ""
     try:
         job.folder.path.mkdir(parents=True, exist_ok=True)
         with job.folder.log.open("a") as log:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
-        work(job, slot.threads, False)
+        work(job, slot.threads, False, slot.device)
     except Timeout:
         sys.exit(BUSY)
     except Exception as error:
@@ -121,5 +129,5 @@ def _collect(worker: Worker) -> str | None:
     code = worker.process.exitcode or 0
     if code >= 0:
         return f"exited with code {code} and no result"
-    hint = " (out of memory? lower jobs_per_device)" if code == -signal.SIGKILL else ""
-    return f"killed by {signal.Signals(-code).name}{hint}"
+    name = signal.Signals(-code).name
+    return f"killed by {name}" + (" (out of memory? lower jobs_per_device)" if name == "SIGKILL" else "")

@@ -1,56 +1,56 @@
 """Where jobs can run on this machine."""
 
-import itertools
-import os
-import shutil
-import subprocess
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.errors import InputError, check_range
 from data_prep.plumbing.parallel import cores
-from flarebench.models.settings import check_range
+from flarebench.training.gpus import usable_gpus
 
 CORES_PER_CPU_JOB = 8
 JOBS_PER_GPU = 4  # at batch 16, one job leaves a GPU mostly idle
-MIB_PER_GPU_JOB = 10_000
+BYTES_PER_GPU_JOB = 10**10
+
+
+@dataclass(frozen=True)
+class Devices:
+    """`gpus` is a count or a list of positions among the visible GPUs; 0 means the CPU, and None all that there are."""
+
+    gpus: int | list[int] | None = None
+    jobs_per_device: int | None = None
+
+    def __post_init__(self) -> None:
+        numbers = self.gpus if isinstance(self.gpus, list) else [self.gpus or 0]
+        if not all(type(number) is int and number >= 0 for number in numbers):
+            raise InputError(f"gpus={self.gpus} is neither a count (0 for the CPU) nor a list like [0,2].")
+        if self.jobs_per_device is not None:
+            check_range("jobs_per_device", self.jobs_per_device, 1, 256, whole=True)
+
+    @property
+    def wanted(self) -> list[int] | None:
+        return list(range(self.gpus)) if isinstance(self.gpus, int) else self.gpus
 
 
 @dataclass(frozen=True)
 class Slot:
-    gpu: str | None  # as CUDA_VISIBLE_DEVICES names it
+    device: str  # as torch names it
     threads: int
 
-    def __str__(self) -> str:
-        return "cpu" if self.gpu is None else f"gpu {self.gpu[:12]}"
 
-
-def make_slots(gpus: int | list[int] | None = None, jobs_per_device: int | None = None) -> list[Slot]:
-    """`gpus` is a count or a list of positions among the visible GPUs; 0 means the CPU.
+def make_slots(devices: Devices, call: Callable[..., Any] = operator.call) -> list[Slot]:
+    """`call` asks torch for the GPUs, in whichever process may start CUDA.
 
     Slots don't depend on how many jobs there are, so a run gives the same scores alone and in a sweep.
     """
-    memory = _gpu_memory() if gpus != 0 else []
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(len(memory))))).split(",")
-    visible = list(itertools.takewhile(lambda name: name and name[0] != "-", map(str.strip, listed)))
-    wanted = range(len(visible)) if gpus is None else range(gpus) if isinstance(gpus, int) and gpus >= 0 else gpus
-    if not isinstance(wanted, range | list) or any(k not in range(len(visible)) for k in wanted):
-        raise InputError(
-            f"gpus={gpus} doesn't fit the {len(visible)} visible GPUs. "
-            "Give a count (0 for the CPU) or a list like [0,2]."
-        )
-    devices: list[str | None] = [visible[k] for k in wanted] or [None]
-    if jobs_per_device is None:
-        fit_in_memory = min(JOBS_PER_GPU, min(memory, default=0) // MIB_PER_GPU_JOB, cores() // len(devices))
-        jobs_per_device = max(1, fit_in_memory if wanted else cores() // CORES_PER_CPU_JOB)
-    check_range("jobs_per_device", jobs_per_device, 1, 256, whole=True)
-    threads = max(1, cores() // (len(devices) * jobs_per_device))
-    return [Slot(gpu, threads) for _ in range(jobs_per_device) for gpu in devices]
-
-
-def _gpu_memory() -> list[int]:
-    """MiB of each GPU. Asks the driver's tool: starting CUDA here would break it in forked workers."""
-    if not shutil.which("nvidia-smi"):
-        return []
-    query = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
-    reply = subprocess.run(query, capture_output=True, text=True, check=False)
-    return [] if reply.returncode else [int(v) if v.isdigit() else 0 for v in reply.stdout.split()]
+    memory: dict[int, int] = {} if devices.wanted == [] else call(usable_gpus, devices.wanted)
+    if memory:
+        most = min(JOBS_PER_GPU, cores() // len(memory))
+        jobs = {f"cuda:{index}": min(most, size // BYTES_PER_GPU_JOB) for index, size in memory.items()}
+    else:
+        jobs = {"cpu": cores() // CORES_PER_CPU_JOB}
+    jobs = {device: devices.jobs_per_device or max(1, count) for device, count in jobs.items()}
+    threads = max(1, cores() // sum(jobs.values()))
+    # Every device gets its first job before any gets its second.
+    return [Slot(device, threads) for turn in range(max(jobs.values())) for device in jobs if turn < jobs[device]]

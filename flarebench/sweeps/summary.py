@@ -8,6 +8,7 @@ import pandas as pd
 
 from flarebench.models.settings import LINEAR
 from flarebench.runs.job import Job
+from flarebench.runs.result import monitored
 from flarebench.runs.spec import caveats
 
 WEIGHTS_MB = {"resnet50": 95, "googlenet": 23, "densenet121": 29, "resnet18": 45} | dict.fromkeys(LINEAR, 0)
@@ -18,20 +19,11 @@ RESUME_STATE = 8  # times the weights: two copies, each with two Adam moments an
 
 def _axes(jobs: Sequence[Job]) -> pd.DataFrame:
     """The settings that tell these jobs apart, and always the main four."""
-    table = pd.json_normalize(
-        [
-            vars(job.spec)
-            | {"model": job.spec.model.name, "pretrained": job.spec.model.pretrained}
-            | {"recipe": vars(job.spec.recipe) if job.spec.recipe else {}}
-            for job in jobs
-        ]
-    )
+    table = pd.DataFrame([job.spec.flat() for job in jobs]).rename(columns={"model.name": "model"})
     main = ["scenario", "channel", "model", "seed"]
-    networks = table[~table.model.isin(LINEAR)]
-    training = [key for key in table if key in ("epochs", "precision") or key.startswith("recipe.")]
-    varying = [key for key in table if key not in main and (networks if key in training else table)[key].nunique() > 1]
+    varying = [key for key in table if key not in main and table[key].nunique() > 1]
     if "recipe.name" in varying:
-        varying = [key for key in varying if key not in training] + ["recipe.name"]
+        varying = [key for key in varying if key != "epochs" and not key.startswith("recipe.")] + ["recipe.name"]
     return table[main + varying].rename(columns={"recipe.name": "recipe"})
 
 
@@ -60,25 +52,15 @@ def closing_table(jobs: Sequence[Job], failures: dict[Path, str]) -> str:
         result = job.folder.read_result()
         devices.add(result["device"])
         problems.add(result["wandb"]["problem"])
-        for scenario, test in result["test"].items():
-            scored = {"scenario": scenario if scenario == job.spec.scenario else f"joint: {scenario}"}
-            rows.append(
-                axes
-                | scored
-                | {
-                    "val TSS": result["validation"][scenario]["tss"],
-                    "val Gini": result["validation"][scenario]["gini"],
-                }
-                | {"test TSS": test["tss"], "test Gini": test["gini"]}
-                | {
-                    "test events": f"{test['tp'] + test['fn']}/{test['samples']}",
-                    "folder": str(job.folder.path),
-                }
-            )
-    lines = []
-    if rows:
-        scores = dict.fromkeys(("val TSS", "val Gini", "test TSS", "test Gini"), "{:.3f}".format)
-        lines += [pd.DataFrame(rows).to_string(index=False, formatters=scores, na_rep="-"), ""]
+        for scenario in monitored(result)[1]:
+            row = axes | {"scenario": scenario if scenario == job.spec.scenario else f"joint: {scenario}"}
+            for split, scores in (("val", result["validation"].get(scenario)), ("test", result["test"].get(scenario))):
+                if scores:
+                    row |= {f"{split} TSS": f"{scores['tss']:.3f}", f"{split} Gini": f"{scores['gini']:.3f}"}
+            if test := result["test"].get(scenario):
+                row["test events"] = f"{test['tp'] + test['fn']}/{test['samples']}"
+            rows.append(row | {"folder": str(job.folder.path)})
+    lines = [pd.DataFrame(rows).to_string(index=False, na_rep="-"), ""] if rows else []
     lines += caveats(any(job.synthetic for job in jobs), {job.spec.protocol for job in jobs})
     lines += sorted(problem for problem in problems if problem)
     failed = [job for job in jobs if not job.folder.finished]

@@ -10,11 +10,12 @@ from torch.utils.data import DataLoader
 
 from data_prep.pack import Pack
 from data_prep.plumbing.errors import InputError
-from flarebench.data.batches import RowSampler
-from flarebench.data.decisions import calibrate_scenarios, decide
-from flarebench.data.module import FlareData
+from flarebench.data.batches import Batches
+from flarebench.data.datamodule import FlareDataModule
+from flarebench.data.scenarios import parse_scenario
 from flarebench.data.splits import SPLITS, assign_roles, check_classes
-from flarebench.models.baselines import persistence
+from flarebench.reporting.baselines import persistence
+from flarebench.verification.decisions import calibrate_scenarios, decide
 
 
 def table(seed):
@@ -52,7 +53,7 @@ def test_a_split_without_a_class_is_refused():
     samples = table(0)
     samples.loc[samples.split == "test", "peak_flux"] = 1e-9
     with pytest.raises(InputError, match="test split has no sample of class M"):
-        check_classes(samples, assign_roles(samples, "official", 0), "m_vs_0")
+        check_classes(samples, assign_roles(samples, "official", 0), "m_vs_0", ("validation", "test"))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_a_split_without_a_class_is_refused():
     [("c_vs_0", "0", "C"), ("m_vs_c", "C", "M"), ("m_vs_0", "0", "M"), ("c_plus", "0", "CM"), ("m_plus", "0C", "M")],
 )
 def test_batches_hold_the_scenario(scenario, negative, positive, pack):
-    data = FlareData(Pack(pack), ("94", "211"), scenario)
+    data = FlareDataModule(pack, ("94", "211"), scenario)
     batches = list(data.test_dataloader())
     flux, target = (torch.cat([getattr(batch, name) for batch in batches]) for name in ("peak_flux", "target"))
     classes = np.select([flux < 1e-6, flux < 1e-5], ["0", "C"], "M")
@@ -69,22 +70,47 @@ def test_batches_hold_the_scenario(scenario, negative, positive, pack):
 
 
 def test_resident_pixels_give_the_same_batches(pack):
-    batches, rows = FlareData(Pack(pack), ("94", "211"), "joint").batches, np.array([1, 5, 70])
-    streamed = batches[rows]
-    batches.keep_on(torch.device("cpu"))
-    assert all(map(torch.equal, streamed, batches[rows]))
+    dataset, positions = FlareDataModule(pack, "94+211", "joint").dataset("train"), np.array([1, 5, 30])
+    streamed = dataset[positions]
+    dataset.keep_on(torch.device("cpu"))
+    assert all(map(torch.equal, streamed[:-1], dataset[positions][:-1]))
 
 
-def test_batches_work_in_a_spawned_worker(pack):
-    batches, rows = FlareData(Pack(pack), ("94",), "joint").batches, np.array([2, 3])
-    context = multiprocessing.get_context("spawn")
-    (batch,) = DataLoader(batches, None, sampler=[rows], num_workers=1, multiprocessing_context=context)
-    assert torch.equal(batch.images, batches[rows].images)
+def test_an_ordinary_loader_in_a_spawned_worker_gives_our_batches(pack):
+    data, context = FlareDataModule(pack, [94], "joint"), multiprocessing.get_context("spawn")
+    theirs = next(iter(DataLoader(data.dataset("test"), 16, num_workers=1, multiprocessing_context=context)))
+    ours = next(iter(data.test_dataloader()))
+    assert all(map(torch.equal, ours[:-1], theirs[:-1])) and all(field.dtype != torch.float64 for field in ours[:-1])
+    assert list(theirs.id) == ours.id == data.samples.id[ours.row.numpy()].tolist()
+
+
+@given(st.integers(0, 999), st.sampled_from(["official", "cv", "chronological"]), st.integers(0, 4))
+def test_test_selected_trains_on_all_that_strict_trains_and_validates_on(seed, split, fold):
+    strict, selected = (assign_roles(table(seed), split, fold, 0, protocol) for protocol in ("strict", "test_selected"))
+    assert (selected == np.where(strict == "validation", "train", strict)).all()
+
+
+@given(st.integers(0, 999), st.sampled_from(["official", "cv", "all"]))
+def test_kept_roles_survive_a_grown_pack(seed, split):
+    samples = table(seed)
+    before = samples[samples.region.astype(int) < 70]
+    earlier = assign_roles(before, split, 1)
+    roles = assign_roles(samples, split, 1, keep_roles=dict(zip(before.region, earlier, strict=True)))
+    assert (roles[before.index] == earlier).all() and "unused" not in roles
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [("x_plus", "0000001"), ("m5_plus", "0000011"), ("c2.5_plus", "0011111"), ("m5_vs_below_c2.5", "00---11")],
+)
+def test_scenarios_are_flux_bounds(name, labels):
+    scenario, flux = parse_scenario(name), [1e-9, 2.49e-6, 2.5e-6, 1e-5, 4.99e-5, 5e-5, 1e-4]
+    assert "".join(np.where(scenario.includes(flux), scenario.labels(flux).astype(str), "-")) == labels
 
 
 @given(st.integers(2, 70))
 def test_training_sees_each_row_once_and_never_a_batch_of_one(count):
-    batches = list(RowSampler(np.arange(count), 16, seed=0))
+    batches = list(Batches(count, 16, seed=0))
     assert min(map(len, batches)) > 1
     assert len(set(np.concatenate(batches))) == sum(map(len, batches)) == count - (count % 16 == 1)
 

@@ -10,13 +10,13 @@ from PIL import Image
 from scipy.special import logit
 
 from data_prep.pack import Pack
-from flarebench import export, score
+from flarebench import FlareModule, export, score
 from flarebench.forecasting import Forecaster
 from flarebench.forecasting.explain import attribution
 from flarebench.predict import main
 from flarebench.reporting.analysis import analyse
 from flarebench.reporting.cohorts import read_cohorts
-from tests.helpers import read_csv, refused, run
+from tests.helpers import inputs, read_csv, refused, run, trained
 
 
 @pytest.fixture
@@ -80,12 +80,70 @@ def test_a_missing_channel_degrades_gently(forecaster_runs, tree, tree_copy):
     assert np.corrcoef(whole.score, without.score)[0, 1] > 0.9
 
 
+def test_partial_samples_say_what_they_lack_and_too_little_gets_no_forecast(pack, sample, tmp_path, capsys):
+    model = trained(pack, tmp_path, "stats", channel="94+211+magnetogram").best
+    assert predicted(model, sample, tmp_path).status.tolist() == ["ok"]
+    for path in [*sample.glob("*__211.jpg"), min(sample.glob("*__94.jpg"))]:
+        path.unlink()
+    (row,) = predicted(model, sample, tmp_path).itertuples()
+    assert (row.status, row.missing, row.frames) == ("partial", "94 at 720 min before; 211", 7)
+    assert "1 samples are forecast from part" in capsys.readouterr().err
+    unprepared = trained(pack, tmp_path, channel="94+211", epochs=1).best  # its recipe hides no channel
+    assert predicted(unprepared, sample, tmp_path).status.tolist() == ["abstained: the model needs 2 of its 2 channels"]
+    for path in sample.glob("*__94.jpg"):
+        path.unlink()
+    (row,) = predicted(model, sample, tmp_path).itertuples()
+    assert row.status == "abstained: the model needs 2 of its 3 channels" and np.isnan(row.probability)
+
+
+@pytest.mark.parametrize("split", ["official", "cv"])
+def test_scoring_forecasts_for_a_whole_pack_gives_the_test_scores(split, pack, tmp_path, capsys):
+    folder = trained(pack, tmp_path, "stats", scenario="m_vs_c", split=split)
+    assert set(predicted(folder.best, pack, tmp_path).split) == {"training", "test"}
+    capsys.readouterr()
+    score.main([str(tmp_path / "f.csv"), "--json"])
+    found, expected = json.loads(capsys.readouterr().out), folder.read_result()["test"]["m_vs_c"]
+    assert all(found[key] == pytest.approx(expected[key]) for key in ("samples", "tss", "gini"))
+    assert found["left_out"]["not_held_out"] > 30
+
+
+@pytest.mark.parametrize("never_began", [True, False])
+def test_an_unfinished_ensemble_is_refused(never_began, forecaster_runs, sample, tmp_path):
+    copy = shutil.copytree(forecaster_runs, tmp_path / "runs")
+    kept, *others = copy.glob("*/*/*/seed0-*")
+    for folder in others:
+        shutil.rmtree(folder) if never_began else (folder / "result.json").unlink()
+    for root in (copy, kept.parent):
+        message = refused(main, root, sample)
+        assert "lacks 4 of its 5 runs" in message and all(folder.name in message for folder in others)
+    assert len(predicted(kept, sample, tmp_path)) == 5
+
+
+def test_users_files_are_never_replaced(cnn, sample, tmp_path):
+    for command, arguments, name in ((main, [sample], "labels.csv"), (export.main, [], "mine.onnx")):
+        (tmp_path / name).write_text("mine")
+        assert "won't be overwritten" in refused(command, cnn, *arguments, "--out", tmp_path / name)
+        assert (tmp_path / name).read_text() == "mine"
+
+
+def test_each_id_gets_its_own_figure(sweep, sample, tmp_path):
+    for name in ("a b", "a_b"):
+        shutil.copytree(sample, tmp_path / "samples" / name)
+    predicted(sweep[0] / "m_vs_0/94/stats", tmp_path / "samples", tmp_path, "--explain")
+    assert sorted(path.name for path in (tmp_path / "f_explained").glob("*.png")) == ["a_b.png", "a_b_.png"]
+
+
+def test_a_device_that_is_not_there_is_refused(cnn, sample):
+    assert "GPU" in refused(main, cnn, sample, "--device", "cuda:99")
+    assert "Give cpu" in refused(main, cnn, sample, "--device", "tpu")
+
+
 def test_abstains_and_warns(cnn, sample, tmp_path):
     frames = sorted(sample.glob("*__94.jpg"))
     for path in frames:
         Image.effect_noise((256, 256), 3).point(lambda level: level + 110).save(path)
     (row,) = predicted(cnn, sample, tmp_path).itertuples()
-    assert row.status == "ok" and "brightness of 94" in row.warning
+    assert row.status in ("ok", "partial") and "brightness of 94" in row.warning
     for path in frames:
         Image.linear_gradient("L").point(lambda level: level // 128).save(path)
     (row,) = predicted(cnn, sample, tmp_path).itertuples()
@@ -125,14 +183,14 @@ def test_bad_checkpoints(cnn, sample, tmp_path, monkeypatch):
     for content, message in [
         ({"state_dict": {}}, "not a finished flarebench model"),
         (state | {"trap": Trap()}, "Python objects"),
-        (state | {"flarebench": {"format_version": 2}}, "Upgrade"),
+        (state | {"flarebench": {"format_version": 99}}, "Upgrade"),
         (state | {"state_dict": {}}, "incomplete"),
         (state | {"hyper_parameters": remote}, "Unknown model"),
     ]:
         torch.save(content, path)
         assert message in refused(main, path, sample)
     assert not Path("sprung").exists()
-    assert "overwrite" in refused(main, cnn, sample, "--out", cnn / "best.ckpt")
+    assert "overwritten" in refused(main, cnn, sample, "--out", cnn / "best.ckpt")
 
 
 def test_a_pretrained_model_loads_without_downloading(cnn, tmp_path, monkeypatch):
@@ -140,14 +198,15 @@ def test_a_pretrained_model_loads_without_downloading(cnn, tmp_path, monkeypatch
     state["hyper_parameters"]["model"]["pretrained"] = True
     torch.save(state, tmp_path / "best.ckpt")
     monkeypatch.setattr("timm.models._builder.load_pretrained", lambda *_, **__: pytest.fail("downloads"))
-    assert Forecaster.load(tmp_path / "best.ckpt").networks[0].model.pretrained
+    assert Forecaster.load(tmp_path / "best.ckpt").channels == ("94",)
+    assert FlareModule.load_from_checkpoint(tmp_path / "best.ckpt").hparams.model["pretrained"]
 
 
 def test_explain_finds_a_planted_signal(forecaster_runs, cnn, sample, tmp_path):
     images = torch.randint(38, 44, (2, 4, 256, 256), generator=torch.Generator().manual_seed(0), dtype=torch.uint8)
     images[1] += 86
     images[0, :, 70:90, 160:180] = 230
-    maps = attribution(Forecaster.load(forecaster_runs), images, torch.ones(2, 4, dtype=torch.bool))
+    maps = attribution(Forecaster.load(forecaster_runs), inputs(images[None], torch.ones(1, 2, 4, dtype=torch.bool)))
     channel, y, x = np.unravel_index(maps.argmax(), maps.shape)
     assert channel == 0 and abs(y - 80) <= 24 and abs(x - 170) <= 24
     predicted(cnn, sample, tmp_path, "--explain")

@@ -15,7 +15,7 @@ from flarebench.report import main
 from flarebench.reporting.analysis import analyse
 from flarebench.reporting.cohorts import read_cohorts
 from flarebench.reporting.report import Report, build_report
-from flarebench.runs.folder import write_plan
+from flarebench.runs.plans import write_plan
 from tests.helpers import plan, read_csv, recipe, refused, results, run, trained, wandb_records, wandb_values
 
 

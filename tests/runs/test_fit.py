@@ -1,6 +1,7 @@
 import errno
 import shutil
 from dataclasses import dataclass, replace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,10 @@ from data_prep.plumbing.errors import InputError
 from flarebench.models import checkpoint
 from flarebench.models.module import FlareModule
 from flarebench.models.settings import Model
-from flarebench.runs import epochs
+from flarebench.runs import sources
 from flarebench.runs.attempt import train
 from flarebench.runs.spec import Spec, canonical
+from flarebench.training.resume import Resume
 from flarebench.verification.skill import best_tss
 from tests.helpers import plan, read_csv, recipe, results, run, trained
 
@@ -54,7 +56,7 @@ def test_lightning_loads_best_ckpt_alone(sweep, tmp_path):
     folder = next(sweep[0].glob("m_vs_0/94/resnet18/seed0-*"))
     module = FlareModule.load_from_checkpoint(shutil.copy(folder / "best.ckpt", tmp_path), weights_only=True)
     assert module.card.calibrations["m_vs_0"].threshold == results(folder)[folder]["test"]["m_vs_0"]["threshold"]
-    assert module.network.cnn.planes.std.item() > 1
+    assert module.network.preprocess.std.item() > 1
 
 
 @pytest.mark.parametrize(("model", "scenario"), [("resnet18", "m_vs_0"), ("physical", "joint")])
@@ -79,9 +81,10 @@ def test_test_selected_picks_epoch_and_threshold_on_test_and_says_so(pack, tmp_p
         read_csv(folder.history),
         folder.read_result(),
     )
-    assert (
-        result["test"]["m_vs_c"]["tss"] == pytest.approx(best_tss(rows.label, rows.score)[0]) == history.val_tss.max()
-    )
+    assert result["test"]["m_vs_c"]["tss"] == pytest.approx(best_tss(rows.label, rows.score)[0])
+    assert result["test"]["m_vs_c"]["tss"] == pytest.approx(history.val_tss.max())
+    samples = read_csv(folder.samples)
+    assert ((samples.role == "train") == (samples.split == "training")).all() and result["validation"] == {}
     assert result["best_epoch"] == history.val_tss.idxmax()
     assert set(rows.protocol) == {"test_selected"} and set(history.monitored) == {"test"}
 
@@ -117,7 +120,7 @@ def test_a_damaged_resume_state_restarts_the_run(pack, tmp_path, monkeypatch):
     job = plan(pack, tmp_path, epochs=1)
     job.folder.path.mkdir(parents=True)
     job.folder.last.write_bytes(b"cut short")
-    assert epochs._resumable(job.folder.last) is None
+    assert Resume(job.folder.last).checkpoint() is None
     train(job, threads=1)
     assert job.folder.finished
 
@@ -150,7 +153,7 @@ def test_hashes_are_canonical_and_stable():
 def test_fine_tuning_starts_from_the_weights_and_refuses_leaks(pack, tmp_path):
     parent = trained(pack, tmp_path, scenario="m_vs_c", epochs=1)
     child = trained(pack, tmp_path, init_from=parent.best, channel="211+magnetogram", recipe=recipe(lr=1e-9), epochs=1)
-    key = "network.cnn.backbone.layer2.0.conv1.weight"
+    key = "network.net.backbone.layer2.0.conv1.weight"
     torch.testing.assert_close(weights(child)[key], weights(parent)[key])
     inherited = set(checkpoint.load(parent.best)[1].trained_on) - set(
         read_csv(child.samples).query("peak_flux > 1e-5").region
@@ -162,8 +165,46 @@ def test_fine_tuning_starts_from_the_weights_and_refuses_leaks(pack, tmp_path):
     with pytest.raises(InputError, match=r"model\.name=resnet18"):
         plan(pack, tmp_path, "resnet50", init_from=child.best)
     peeked = trained(pack, tmp_path, protocol="test_selected", epochs=1)
-    with pytest.raises(InputError, match="selected on this run's test regions"):
+    with pytest.raises(InputError, match=r"would leak.*protocol=test_selected"):
         plan(pack, tmp_path, init_from=peeked.best)
+    card = checkpoint.load(peeked.best)[1]
+    assert "selected on this run's test regions" in card.leak(read_csv(peeked.samples), "strict")
+
+
+@pytest.mark.parametrize("split", ["official", "cv"])
+def test_fine_tuning_on_a_pack_that_has_grown(split, pack, tree_copy, tmp_path):
+    meta = tree_copy / "training" / "meta_data.csv"
+    read_csv(meta)[6:].to_csv(meta, index=False)
+    pack_command([str(tree_copy), "--out", str(tmp_path / "smaller")])
+    parent = trained(tmp_path / "smaller", tmp_path, scenario="joint", split=split, epochs=1)
+    child = trained(pack, tmp_path, init_from=parent.best, scenario="joint", split=split, epochs=1)
+    before, after = (read_csv(folder.samples).set_index("id").role for folder in (parent, child))
+    assert after[before.index].equals(before) and len(after) == len(before) + 6
+    assert plan(pack, tmp_path, init_from=parent.best, scenario="joint", split=split).keep_roles, "the deal moved"
+
+
+def test_a_network_learns_under_the_default_recipe(pack, tmp_path):
+    arguments = ["channel=94", "scenario=joint", "recipe.image_size=64", "wandb.mode=disabled"]
+    run("flarebench.train", f"data={pack}", f"out={tmp_path}", *arguments, "epochs=10")
+    ((folder, result),) = results(tmp_path).items()
+    loss = read_csv(folder / "history.csv").loss
+    assert loss.iloc[-1] < loss.iloc[0] / 2 and result["test"]["m_vs_0"]["gini"] > 0.9
+
+
+def test_precision_stays_as_it_began(pack, tmp_path, monkeypatch):
+    job = plan(pack, tmp_path, epochs=1)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("flarebench.training.hardware.choose_precision", lambda *_: "32")
+        patch.setattr("flarebench.runs.fit._predict", Mock(side_effect=KeyboardInterrupt))
+        train(job, threads=1)
+    monkeypatch.setattr("flarebench.training.hardware.choose_precision", lambda *_: "bf16")
+    train(job, threads=1)
+    assert yaml.safe_load(job.folder.config.read_text())["used"]["precision"] == "32"
+
+
+def test_the_training_code_is_pinned():
+    advice = "Run `make pin`, and raise TRAINING_VERSIONS if the same settings now train to another result."
+    assert sources.code_fingerprints([]) == {}, advice
 
 
 def test_real_images_train_and_the_forecaster_has_skill(real_tree, tmp_path):

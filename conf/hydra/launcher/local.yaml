@@ -1,1 +1,1 @@
-_target_: hydra_plugins.flarebench_launcher.SlotLauncher
+_target_: hydra_plugins.flarebench_launcher.LocalLauncher

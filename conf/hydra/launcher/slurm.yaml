@@ -1,6 +1,7 @@
 defaults:
   - submitit_slurm
 
+_target_: hydra_plugins.flarebench_launcher.SlurmLauncher
 name: flarebench
 gres: gpu:1
 cpus_per_task: 4

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from flarebench.models.planes import ZERO_FIELD
+from flarebench.networks.preprocess import ZERO_FIELD
 
 PER_CHANNEL = 6
 QUANTILES = (0.9, 0.99, 0.999, 0.9999)

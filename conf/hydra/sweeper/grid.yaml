@@ -1,0 +1,2 @@
+_target_: hydra_plugins.flarebench_launcher.GridSweeper
+params: null

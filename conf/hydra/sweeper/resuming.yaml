@@ -1,2 +1,0 @@
-_target_: hydra_plugins.flarebench_launcher.ResumingSweeper
-params: null

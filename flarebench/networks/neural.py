@@ -1,0 +1,66 @@
+"""Any `nn.Module` on standardised frames, ours or the user's, as a `Network`."""
+
+import torch
+from torch import Tensor, nn
+
+from data_prep.plumbing.errors import InputError
+from flarebench.data.batches import Inputs
+from flarebench.data.datamodule import FlareDataModule
+from flarebench.networks.augmentation import Augmentation
+from flarebench.networks.cnn import spread_over_planes
+from flarebench.networks.network import Network
+from flarebench.networks.preprocess import Preprocess
+
+NORMALISATION_SAMPLES = 256
+
+
+class Neural(Network):
+    """`net(frames, usable)` takes B × channels × 4 × H × W floats and B × channels × 4 booleans; it gives B scores."""
+
+    def __init__(
+        self, channels: tuple[str, ...], net: nn.Module, image_size: int, survives_missing_channels: bool
+    ) -> None:
+        super().__init__(channels, survives_missing_channels)
+        self.preprocess = Preprocess(channels, image_size)
+        self.net = net
+
+    def prepare(self, data: FlareDataModule) -> None:
+        batches = data.in_order("train", NORMALISATION_SAMPLES)
+        self.preprocess.fit(batch.inputs for batch in batches)
+
+    def forward(self, inputs: Inputs, augmentation: Augmentation | None = None) -> Tensor:
+        if augmentation is not None:
+            inputs = inputs._replace(usable=augmentation.hide(inputs.usable))
+        with torch.autocast(inputs.images.device.type, enabled=False):
+            frames = self.preprocess(inputs)
+            if augmentation is not None:
+                frames = augmentation(frames)
+        scores = self.net(frames, inputs.usable)
+        if scores.numel() != frames.shape[0]:
+            raise InputError(
+                f"{type(self.net).__name__} returned the shape {tuple(scores.shape)} for {len(frames)} samples. "
+                "Return one score a sample."
+            )
+        return scores.flatten().float()
+
+    def embed(self, inputs: Inputs) -> Tensor:
+        """What enters the last linear layer."""
+        seen: list[Tensor] = []
+        layers = [layer for layer in self.net.modules() if isinstance(layer, nn.Linear)]
+        if not layers:
+            raise InputError(f"{type(self.net).__name__} has no nn.Linear whose input could serve as an embedding.")
+        hooks = [layer.register_forward_pre_hook(lambda _, given: seen.append(given[0])) for layer in layers]
+        try:
+            self(inputs)
+        finally:
+            for hook in hooks:
+                hook.remove()
+        return seen[-1].reshape(len(inputs.images), -1).float()
+
+    def start_from(self, other: "Neural") -> None:
+        """Take the other's weights, but not its normalisation, which belongs to its data."""
+        ours, theirs = self.net.state_dict(), other.net.state_dict()
+        for key, weight in theirs.items():
+            if key in ours and weight.ndim == 4 and weight.shape[1] != ours[key].shape[1]:
+                theirs[key] = spread_over_planes(weight, ours[key].shape[1])
+        self.net.load_state_dict(theirs)
