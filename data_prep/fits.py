@@ -3,7 +3,7 @@
 import argparse
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from data_prep.channels import OBSERVATION_MINUTES, STEP_MINUTES, STEP_TOLERANCE_MINUTES, nearest_step
 from data_prep.plumbing.errors import InputError, require_extra, short_errors
 from data_prep.plumbing.files import atomic, user_path
+from data_prep.plumbing.times import time_argument
 from data_prep.positions import LIMB, Position
 from data_prep.sources import images
 from data_prep.sources.steps import frame_name
@@ -29,11 +30,6 @@ class Candidate:
     minutes_off: float
     flag: str
     pixels: np.ndarray
-
-
-def utc(text: str) -> datetime:
-    time = datetime.fromisoformat(text)
-    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
 
 
 def find_files(paths: list[Path]) -> list[Path]:
@@ -102,10 +98,10 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument(
         "--time",
         required=True,
-        type=utc,
+        type=time_argument,
         help="when the forecast window opens, such as 2024-05-10T00:00 (UTC)",
     )
-    parser.add_argument("--seen", type=utc, help="when the region was at that position (default: --time)")
+    parser.add_argument("--seen", type=time_argument, help="when the region was at that position (default: --time)")
     parser.add_argument("--out", required=True, type=user_path, help="a new folder")
     args = parser.parse_args(argv)
     region = Position.parse(args.position, args.seen or args.time)

@@ -11,6 +11,8 @@ from data_prep.plumbing.tables import Table, read_table
 COLUMNS = ["id", "region", "split", "start", "end", "peak_flux"]
 CLASSES = ("0", "C", "M")
 CLASS_FLUX = (1e-6, 1e-5)  # W/m², where C and M begin
+NO_FLARE = 1e-9  # the dataset's label for a window without one
+UNLABELLED = "unlabelled"  # an optional column, with the reason why a sample has no label
 MAX_FLUX = 1e-2  # the largest flare on record is about 4e-3
 
 
@@ -20,8 +22,13 @@ def flare_class(peak_flux: ArrayLike) -> np.ndarray:
 
 
 def read_meta_data(data: bytes, name: str, need_labels: bool) -> pd.DataFrame:
-    """One `meta_data.csv` as id, region, start, end and peak_flux (NaN where a row has no label)."""
+    """One `meta_data.csv` as id, region, start, end and peak_flux (NaN where a row has no label).
+
+    With `need_labels`, rows that say why they have none are left out, and any other is refused.
+    """
     table = read_table(data, name, ["id", "start", "end"] + ["peak_flux"] * need_labels)
+    if need_labels and UNLABELLED in table:
+        table = replace(table, cells=table.cells[(table.cells[[UNLABELLED]] == "").all(axis=1)])
     ids = table.text("id")
     table.refuse(~ids.str.fullmatch(r"[^\W_]+_[\w.-]+"), "id", "is not <region>_<sample folder>. Correct it.")
     table.refuse(ids.duplicated(), "id", "occurs twice. Keep one of the rows.")

@@ -6,17 +6,16 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-import xxhash
 from filelock import FileLock
 
 from data_prep.noaa.events import read_events
 from data_prep.noaa.summaries import check_summary
-from data_prep.plumbing.downloads import Damaged, NotOnServer, download
+from data_prep.plumbing.downloads import AT_A_TIME, Damaged, NotOnServer, cache_folder, download, is_url
 from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.files import user_path
+from data_prep.plumbing.progress import track
 
 NOAA_URL = "https://www.ngdc.noaa.gov/stp/space-weather/swpc-products/daily_reports"
-AT_A_TIME = 4
 MOST_DAMAGED = 10  # downloads; more mean that the server is not an archive
 
 
@@ -29,16 +28,18 @@ def summary_name(day: datetime) -> str:
 
 
 def gather(
-    noaa: str, event_days: Iterable[datetime], summary_days: Iterable[datetime], cache: Path
+    noaa: str, event_days: Iterable[datetime], summary_days: Iterable[datetime], cache: Path, needed: bool
 ) -> tuple[Path, list[str]]:
-    """The folder with those of the days' reports that exist, and a line about each download that went wrong."""
+    """The folder with those of the days' reports that exist, and a line about each download that went wrong.
+
+    A server that fails is an error only if it is `needed`.
+    """
     url = NOAA_URL if noaa == "download" else noaa.rstrip("/")
-    if not url.startswith(("http://", "https://")):
+    if not is_url(url):
         if not user_path(noaa).is_dir():
             raise InputError(f"--noaa {noaa} is not a folder. Give a folder of daily reports, a URL, or download.")
         return user_path(noaa), []
-    folder = cache / ("noaa" if url == NOAA_URL else f"noaa-{xxhash.xxh32_hexdigest(url.encode())}")
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = cache_folder(cache, "noaa", url, NOAA_URL)
     with FileLock(folder / ".lock"):
         wanted: dict[str, Callable[[Path], object]] = {}
         for day in summary_days:
@@ -47,7 +48,12 @@ def gather(
         for day in event_days:
             if not _is_final_list(folder / events_name(day), day):
                 wanted[events_name(day)] = partial(read_events, day=day)
-        return folder, _fetch_all(url, folder, wanted)
+        try:
+            return folder, _fetch_all(url, folder, wanted)
+        except InputError as error:
+            if needed:
+                raise
+            return folder, [str(error)]
 
 
 def _is_whole_summary(path: Path, day: datetime) -> bool:
@@ -82,7 +88,7 @@ def _fetch_all(url: str, folder: Path, checks: dict[str, Callable[[Path], object
     problems = []
     with ThreadPoolExecutor(AT_A_TIME) as pool:
         try:
-            for problem in filter(None, pool.map(fetch, checks)):
+            for problem in filter(None, track(pool.map(fetch, checks), len(checks), "Reports")):
                 problems.append(problem)
                 if sum(line.startswith("Damaged") for line in problems) > MOST_DAMAGED:
                     raise InputError(f"{url} sends one damaged file after another. Check the address. {problem}")

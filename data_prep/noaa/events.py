@@ -12,6 +12,7 @@ from data_prep.plumbing.downloads import Damaged
 CLASS_EXPONENT = {"A": -8, "B": -7, "C": -6, "M": -5, "X": -4}
 DATASET_FACTOR = 0.85  # SDOBenchmark's labels are the published flux divided by this
 OLD_FACTOR = 0.7  # in what NOAA published from the satellites before GOES-16, and not since
+GOES_16_SINCE = datetime(2019, 12, 9)  # when it became NOAA's primary satellite
 EDITED_FOR = timedelta(days=3)
 ROW_WIDTH = 80
 NO_EVENTS = "NO EVENT REPORTS."
@@ -22,6 +23,20 @@ ROW = re.compile(
     r"[ABU]?(?P<end>\d{4}|/+)\s+(?P<observatory>\S+)\s+(?:\S\s+)?(?P<type>[A-Z]{3})\b(?P<rest>.*)"
 )
 REGION_COLUMN = 76
+
+
+class Row(NamedTuple):
+    """One observatory's report of an event."""
+
+    event: str
+    chosen: bool  # NOAA's choice among several reports
+    begin: datetime | None
+    peak: datetime | None
+    end: datetime | None
+    observatory: str
+    type: str
+    particulars: str
+    region: str
 
 
 class Flare(NamedTuple):
@@ -52,45 +67,61 @@ def read_events(path: Path, day: datetime) -> EventList:
         raise Damaged("it is cut off")
     try:
         created = datetime.strptime(header[1], "%Y %b %d %H%M")
-        flares = _flares(lines, day)
+        flares = flares_in(_rows(lines, day))
     except ValueError as error:
         raise Damaged(str(error)) from None
     return EventList(flares, min(created, day + timedelta(days=1)), final=created >= day + EDITED_FOR)
 
 
-def _flares(lines: list[str], day: datetime) -> list[Flare]:
-    events: dict[str, list[re.Match[str]]] = {}
+def _rows(lines: list[str], day: datetime) -> list[Row]:
+    rows = []
     for line in lines:
         if row := ROW.fullmatch(line):
-            events.setdefault(row["event"], []).append(row)
+            begin = _next_time(row["begin"], day)
+            peak, end = (_next_time(row[name], begin or day) for name in ("peak", "end"))
+            report = row["observatory"], row["type"], row["rest"], _region(row)
+            rows.append(Row(row["event"], bool(row["chosen"]), begin, peak, end, *report))
         elif "XRA" in line:
             raise ValueError(f"a flare's row is unreadable: '{line.strip()[:ROW_WIDTH]}'")
-    flares = [flare for rows in events.values() for flare in _flares_of_event(rows, day)]
+    return rows
+
+
+def flares_in(rows: list[Row]) -> list[Flare]:
+    """Raises ValueError if a flare has no class or time."""
+    events: dict[str, list[Row]] = {}
+    for row in rows:
+        events.setdefault(row.event, []).append(row)
+    flares = [flare for event in events.values() for flare in _flares_of_event(event)]
     return sorted(flares, key=lambda flare: flare.begin)
 
 
-def _flares_of_event(rows: list[re.Match[str]], day: datetime) -> list[Flare]:
+def _flares_of_event(event: list[Row]) -> list[Flare]:
     """Two satellites may report one flare. It counts once, as NOAA's choice if there is one."""
     flares: list[Flare] = []
-    for row in sorted(rows, key=lambda row: not row["chosen"]):
-        if row["type"] == "XRA":
-            flare = _flare(row, rows, day)
+    for row in sorted(event, key=lambda row: not row.chosen):
+        if row.type == "XRA":
+            flare = _flare(row, event)
             if not any(_overlap(flare, other) for other in flares):
                 flares.append(flare)
     return flares
 
 
-def _flare(row: re.Match[str], event: list[re.Match[str]], day: datetime) -> Flare:
-    begin = _next_time(row["begin"], day)
-    strength = re.search(r"\s([ABCMX])(\d+\.?\d*)", row["rest"])
-    if not begin or not strength:
-        raise ValueError(f"a flare has no class or time: '{row[0].strip()[:ROW_WIDTH]}'")
-    peak, end = _next_time(row["peak"], begin), _next_time(row["end"], begin)
+def _flare(row: Row, event: list[Row]) -> Flare:
+    strength = re.search(r"(?:^|\s)([ABCMX])(\d+\.?\d*)", row.particulars)
+    if not row.begin or not strength:
+        raise ValueError(f"the flare of event {row.event} has no class or time")
     published = float(f"{strength[2]}e{CLASS_EXPONENT[strength[1]]}")
     # The region may stand only on another row, such as the optical flare's. One that began later is hindsight.
-    witnesses = [other for other in event if (_next_time(other["begin"], day) or datetime.max) <= (end or begin)]
-    region = next(filter(None, map(_region, [row, *witnesses])), "")
-    return Flare(region, begin, peak, end, row["observatory"], published, dataset_flux(published, row["observatory"]))
+    witnesses = [other for other in event if (other.begin or datetime.max) <= (row.end or row.begin)]
+    region = next((each.region for each in [row, *witnesses] if each.region), "")
+    flux = dataset_flux(published, row.observatory)
+    return Flare(region, row.begin, row.peak, row.end, row.observatory, published, flux)
+
+
+def class_name(published: float) -> str:
+    """Such as M1.2."""
+    letter = next((letter for letter in "XMCB" if published >= float(f"1e{CLASS_EXPONENT[letter]}")), "A")
+    return f"{letter}{published / 10 ** CLASS_EXPONENT[letter]:.1f}"
 
 
 def dataset_flux(published: float, satellite: str) -> float:

@@ -1,7 +1,7 @@
 """A region when a forecast window opens, from only what had been issued, or had ended, by then."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -64,6 +64,16 @@ def describe(reports: Reports, regions: Sequence[str], times: ArrayLike) -> pd.D
     table = _summary(reports, valid).join(_history(reports, valid))
     # Rounded, so that a fingerprint doesn't depend on the last bit of a machine's logarithm.
     return table.reindex(index=asked.index, columns=[*READABLE, *FEATURES]).round(4)
+
+
+def describe_disk(reports: Reports, times: ArrayLike) -> pd.DataFrame:
+    """`HISTORY` of the whole Sun: of all flares, whether or not NOAA named their region."""
+    asked = pd.DataFrame({"region": "", "opens": as_times(times)})
+    parts = []
+    for _, month in asked.groupby(asked.opens.dt.to_period("M")):  # all at once would pair each time with each flare
+        near = reports.flares.end.between(month.opens.min() - HISTORY_DAYS * DAY, month.opens.max())
+        parts.append(_history(replace(reports, flares=reports.flares[near].assign(region="")), month))
+    return pd.concat(parts).sort_index()[list(HISTORY)]
 
 
 def _summary(reports: Reports, asked: pd.DataFrame) -> pd.DataFrame:

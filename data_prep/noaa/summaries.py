@@ -1,8 +1,7 @@
 """One day's Solar Region Summary (SRS)."""
 
 import re
-import warnings
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,10 @@ from data_prep.noaa.text import full_number, read_report
 from data_prep.plumbing.downloads import Damaged
 
 SPOTLESS = "spotless"  # in place of both classes
-CLASSES = re.compile(r"[a-z]{3} [a-z][a-z-]*", re.IGNORECASE)
+ISSUED_AFTER = timedelta(minutes=30)  # midnight, as a rule
+SECTIONS = re.compile(r"^I\..*\n.*\n(?P<spots>(?:.*\n)*?)IA\..*\n.*\n(?P<plages>(?:.*\n)*?)II\.", re.MULTILINE)
+PLACE = r"(?P<number>\d+) +(?P<north>[NS]\d\d)(?P<west>[EW]\d+) +-?\d+"
+GROUP = r" +(?P<area>\d+) +(?P<mcintosh>[A-Z]{3}) +(?P<extent>\d+) +(?P<spots>\d+) +(?P<hale>[A-Z][A-Z-]*)"
 LAST_LINE = re.compile(r"None|NNNN|\d+ +[NS]\d+ +\d{3}", re.IGNORECASE)
 
 
@@ -22,17 +24,25 @@ class Listing(NamedTuple):
     day: datetime  # the position holds at 00:00 of it
     longitude: float
     latitude: float
-    mcintosh: str
-    hale: str
-    area: float  # millionths of the hemisphere
-    extent: float  # degrees of longitude
-    spots: float
+    mcintosh: str = SPOTLESS
+    hale: str = SPOTLESS
+    area: float = 0  # millionths of the hemisphere
+    extent: float = 0  # degrees of longitude
+    spots: float = 0
+
+
+def issue_time(text: str) -> datetime:
+    issued = re.search(r"^:Issued: (\d+ \w+ \d+ \d{4}) UT", text, re.MULTILINE | re.IGNORECASE)
+    try:
+        return datetime.strptime(issued[1] if issued else "", "%Y %b %d %H%M")
+    except ValueError:
+        raise Damaged("it is not a region summary") from None
 
 
 def check_summary(path: Path, day: datetime) -> None:
     """Raises Damaged unless the file is the whole summary of that day."""
     text = read_report(path)
-    if not re.search(rf"^:Issued: {day:%Y %b %d} ", text, re.MULTILINE | re.IGNORECASE):
+    if issue_time(text).date() != day.date():
         raise Damaged("it is not that day's region summary")
     last_section = re.search(r"^II\..*\n.*\n.", text, re.MULTILINE)
     if not last_section or not (text.endswith("\n") or LAST_LINE.fullmatch(text.splitlines()[-1].strip())):
@@ -40,29 +50,31 @@ def check_summary(path: Path, day: datetime) -> None:
 
 
 def read_summary(path: Path, day: datetime) -> list[Listing]:
-    """The regions with spots (section I) and without (IA)."""
-    from sunpy.io.special.srs import read_srs
-
+    """The regions with spots (section I) and without (IA). sunpy reads these too, but a plain install lacks it."""
     check_summary(path, day)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            table = read_srs(path)
-        return [_listing(row, table.meta["issued"], day) for row in table if row["ID"] in ("I", "IA")]
-    except (ValueError, LookupError, TypeError, AttributeError):  # a forecaster's slip, such as an empty cell
-        raise Damaged("its tables are malformed") from None
+    text = read_report(path).upper()
+    sections = SECTIONS.search(text)
+    if not sections:
+        raise Damaged("its tables are malformed")
+    rows = _rows(sections["spots"], PLACE + GROUP) + _rows(sections["plages"], PLACE)
+    return [_listing(row, issue_time(text), day) for row in rows]
 
 
-def _listing(row: dict, issued: datetime, day: datetime) -> Listing:
-    where = full_number(int(row["Number"])), issued, day, float(row["Longitude"].value), float(row["Latitude"].value)
-    if row["ID"] == "IA":
-        return Listing(*where, SPOTLESS, SPOTLESS, area=0, extent=0, spots=0)
-    if not CLASSES.fullmatch(f"{row['Z']} {row['Mag Type']}"):
-        raise ValueError("no McIntosh and Hale class")
-    return Listing(
-        *where,
-        mcintosh=row["Z"].capitalize(),
-        hale=row["Mag Type"].title(),
-        area=float(row["Area"].value),
-        extent=float(row["Longitudinal Extent"].value),
-        spots=float(row["Number of Sunspots"]),
-    )
+def _rows(section: str, pattern: str) -> list[dict[str, str]]:
+    rows = []
+    for line in map(str.strip, section.splitlines()):
+        if row := re.fullmatch(pattern, line):
+            rows.append(row.groupdict())
+        elif re.match(r"\d+ +[NS]\d", line):  # a forecaster's slip, such as an empty cell; other lines are remarks
+            raise Damaged("its tables are malformed")
+    return rows
+
+
+def _listing(row: dict[str, str], issued: datetime, day: datetime) -> Listing:
+    longitude = float(row["west"].replace("W", "+").replace("E", "-"))
+    latitude = float(row["north"].replace("N", "+").replace("S", "-"))
+    where = full_number(int(row["number"])), issued, day, longitude, latitude
+    if "spots" not in row:
+        return Listing(*where)
+    sizes = (float(row[name]) for name in ("area", "extent", "spots"))
+    return Listing(*where, row["mcintosh"].capitalize(), row["hale"].title(), *sizes)

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import requests
+import xxhash
 
 from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.files import atomic
 
+AT_A_TIME = 4  # downloads from one server
 TIMEOUT = 30  # seconds of silence
 PAUSES = (1, 4)  # seconds before each further attempt
 
@@ -17,8 +19,23 @@ class NotOnServer(InputError):
     """The server has no such file."""
 
 
+class Unreachable(InputError):
+    """The server gave no answer at all."""
+
+
 class Damaged(InputError):
     """A file is not what it should be. The message says how."""
+
+
+def is_url(place: str) -> bool:
+    return place.startswith(("http://", "https://"))
+
+
+def cache_folder(cache: Path, name: str, url: str, usual_url: str) -> Path:
+    """Each mirror gets a folder of its own, so that its files never pass as another's."""
+    folder = cache / (name if url == usual_url else f"{name}-{xxhash.xxh32_hexdigest(url.encode())}")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def download(
@@ -56,4 +73,4 @@ def _failure(url: str, error: Exception) -> InputError:
         return Damaged(f"Could not download {url}: {error}.")
     if isinstance(error, requests.HTTPError) and error.response is not None:
         return InputError(f"Could not download {url}: the server answers {error.response.status_code}.")
-    return InputError(f"Could not download {url}: {type(error).__name__}.")
+    return Unreachable(f"Could not download {url}: {type(error).__name__}.")

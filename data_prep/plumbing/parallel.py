@@ -17,15 +17,20 @@ def cores() -> int:
     return max(1, min([available, *(int(limit) for limit in limits if limit.isdigit())]))
 
 
-def chunks_ahead(work: Callable[[range], T], count: int, size: int) -> Iterator[tuple[range, T]]:
+def chunks_ahead(
+    work: Callable[[range], T], count: int, size: int, threads: int | None = None
+) -> Iterator[tuple[range, T]]:
     """Yield `work(rows)` for consecutive chunks of `range(count)`, in order."""
-    threads = min(cores(), MAX_THREADS)
+    threads = threads or min(cores(), MAX_THREADS)
     ahead: deque[tuple[range, Future[T]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for first in range(0, count, size):
-            rows = range(first, min(first + size, count))
-            ahead.append((rows, pool.submit(work, rows)))
-            if len(ahead) > 2 * threads:
-                rows, oldest = ahead.popleft()
-                yield rows, oldest.result()
-        yield from ((rows, future.result()) for rows, future in ahead)
+        try:
+            for first in range(0, count, size):
+                rows = range(first, min(first + size, count))
+                ahead.append((rows, pool.submit(work, rows)))
+                if len(ahead) > 2 * threads:
+                    rows, oldest = ahead.popleft()
+                    yield rows, oldest.result()
+            yield from ((rows, future.result()) for rows, future in ahead)
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that an interrupt doesn't wait for work that hasn't begun

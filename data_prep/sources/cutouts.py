@@ -12,14 +12,14 @@ import sunpy.map
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.utils import iers
-from astropy.wcs import WCS
 from PIL import Image
 from scipy.ndimage import map_coordinates
 from sunpy.coordinates import HeliographicStonyhurst
 from sunpy.util import MetaDict
 
-from data_prep.channels import CLIP, SIZE
+from data_prep.channels import SIZE
 from data_prep.positions import LIMB, Position
+from data_prep.sources.grey_levels import to_grey
 from data_prep.sources.headers import Unusable, channel_of, divisor_of, flag_of
 
 CUT = 512
@@ -37,15 +37,13 @@ class Disk:
     """
 
     def __init__(self, path: Path) -> None:
-        with _reading():
-            header, pixels = _read_image(path)
-            self.channel = channel_of(header)
+        with _reading(), _open_image(path) as (header, image):
+            self.channel, self.time = channel_of(header), _time_of(header)
             self.flag = flag_of(header)
             self._divisor = divisor_of(header, self.channel)
-            if not any(key in header for key in ("date-obs", "date_obs")):
-                raise Unusable("its header has no DATE-OBS")
-            self._map = sunpy.map.Map(pixels, header)
-            self.time: datetime = self._map.date.utc.datetime
+            self._map = sunpy.map.Map(image.data, header)
+            self._view = self._map.coordinate_frame
+            self._radius = self._map.rsun_obs.to_value(u.arcsec)
             scale = max(abs(axis.to_value(u.arcsec / u.pix)) for axis in self._map.scale)
         if scale > COARSEST:
             raise Unusable(f"its pixels span {scale:.1f}″, and over {COARSEST}″ is too coarse")
@@ -56,24 +54,30 @@ class Disk:
         if abs(region.longitude) > LIMB + BEYOND_LIMB:
             raise Unusable(f"the region is behind the limb, at {region}")
         with _reading():
-            values = self._resample(*self._frame_coordinates(region)) / self._divisor
-        scale = np.log10 if self.channel.isdigit() else np.asarray
-        low, high = scale(CLIP[self.channel])
-        grey = np.round(255 * (scale(values.clip(*CLIP[self.channel])) - low) / (high - low)).astype(np.uint8)
-        return np.asarray(Image.fromarray(grey[::-1]).resize((SIZE, SIZE), Image.Resampling.BICUBIC))
+            surface = HeliographicStonyhurst(obstime=self._view.obstime)
+            centre = SkyCoord(region.longitude * u.deg, region.latitude * u.deg, frame=surface).transform_to(self._view)
+            grey = self._square(centre.Tx.arcsec, centre.Ty.arcsec, ARCSEC_PER_PIXEL)
+        return np.asarray(Image.fromarray(grey).resize((SIZE, SIZE), Image.Resampling.BICUBIC))
 
-    def _frame_coordinates(self, region: Position) -> tuple[np.ndarray, np.ndarray]:
-        """Degrees west and north of the Sun's centre, for each level 1.5 pixel around the region."""
-        surface = HeliographicStonyhurst(obstime=self._map.coordinate_frame.obstime)
-        centre = SkyCoord(region.longitude * u.deg, region.latitude * u.deg, frame=surface)
-        centre = centre.transform_to(self._map.coordinate_frame)
-        header = sunpy.map.make_fitswcs_header((CUT, CUT), centre, scale=[ARCSEC_PER_PIXEL] * 2 * u.arcsec / u.pix)
-        west, north = WCS(header).pixel_to_world_values(*np.meshgrid(np.arange(CUT), np.arange(CUT)))
-        return (west + 180) % 360 - 180, north
+    def overview(self) -> np.ndarray:
+        """The 512 × 512 grey levels that the disk just fills, north on top."""
+        with _reading():
+            return self._square(0, 0, 2 * self._radius / CUT)
+
+    def _square(self, west: float, north: float, arcsec_per_pixel: float) -> np.ndarray:
+        offsets = arcsec_per_pixel * (np.arange(CUT) - (CUT - 1) / 2)
+        values = self._resample(west + offsets, north - offsets[:, None]) / self._divisor
+        return to_grey(values, self.channel)
+
+    def _pixels_at(self, west: np.ndarray, north: np.ndarray) -> np.ndarray:
+        """Rows and columns. The Sun is small enough for the projection to be linear, to a hundredth of a pixel."""
+        degrees = np.array([[0, 1, 0], [0, 0, 1]]) / 3600
+        centre, to_west, to_north = np.array(self._map.wcs.world_to_pixel_values(*degrees))[::-1].T[..., None, None]
+        return centre + (to_west - centre) * west + (to_north - centre) * north
 
     def _resample(self, west: np.ndarray, north: np.ndarray) -> np.ndarray:
-        """Resampling only these points spares rotating the whole disk."""
-        points = np.array(self._map.wcs.world_to_pixel_values(west, north)[::-1])
+        """At these arcseconds from the Sun's centre. Resampling only them spares rotating the whole disk."""
+        points = self._pixels_at(west, north)
         first = np.maximum(points.min(axis=(1, 2)).astype(int) - SPLINE_MARGIN, 0)
         last = np.maximum(points.max(axis=(1, 2)).astype(int) + SPLINE_MARGIN, 0)
         patch = self._map.data[first[0] : last[0], first[1] : last[1]].astype(float)
@@ -82,21 +86,33 @@ class Disk:
         points -= first[:, None, None]
         covered = measured = map_coordinates(np.isfinite(patch), points, order=0)
         if not self.channel.isdigit():  # HMI has no values off the disk
-            covered = measured | (np.hypot(west, north) > 0.99 * self._map.rsun_obs.to_value(u.deg))
+            covered = measured | (np.hypot(west, north) > 0.99 * self._radius)
         if covered.mean() < LEAST_COVERED:
             raise Unusable(f"it covers only {np.floor(100 * covered.mean()):.0f}% of the region's frame")
         values = map_coordinates(np.nan_to_num(patch, posinf=0, neginf=0), points, order=3)
         return np.where(measured, values, 0)
 
 
-def _read_image(path: Path) -> tuple[MetaDict, np.ndarray]:
+def identify(path: Path) -> tuple[str, datetime]:
+    """A file's channel and time, from its header alone. Raises Unusable."""
+    with _reading(), _open_image(path) as (header, _):
+        return channel_of(header), _time_of(header)
+
+
+def _time_of(header: MetaDict) -> datetime:
+    if not any(key in header for key in ("date-obs", "date_obs")):
+        raise Unusable("its header has no DATE-OBS")
+    return sunpy.map.Map(np.zeros((1, 1)), header).date.utc.datetime
+
+
+@contextmanager
+def _open_image(path: Path) -> Iterator[tuple[MetaDict, fits.ImageHDU]]:
     with path.open("rb") as file, fits.open(file, memmap=False) as parts:
-        for part in parts:
-            if part.is_image and len(part.shape) == 2:
-                part.verify("silentfix+ignore")
-                cards = {key: value for key, value in part.header.items() if value is not None}
-                return MetaDict(cards), part.data
-    raise Unusable("it holds no image")
+        image = next((part for part in parts if part.is_image and len(part.shape) == 2), None)
+        if image is None:
+            raise Unusable("it holds no image")
+        image.verify("silentfix+ignore")
+        yield MetaDict({key: value for key, value in image.header.items() if value is not None}), image
 
 
 @contextmanager

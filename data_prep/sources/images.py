@@ -40,12 +40,17 @@ def decode(data: bytes, out: np.ndarray) -> str:
         raise ValueError(error) from None
 
 
-def save(path: Path, pixels: np.ndarray, description: str = "") -> None:
-    """Write a frame as the dataset does: JPEG at Pillow's default quality."""
-    exif = Image.Exif()
+def encode(pixels: np.ndarray, description: str = "") -> bytes:
+    """A frame as the dataset stores it: JPEG at Pillow's default quality."""
+    exif, file = Image.Exif(), io.BytesIO()
     exif[ExifTags.Base.ImageDescription] = description
+    Image.fromarray(pixels).save(file, "JPEG", exif=exif if description else b"")
+    return file.getvalue()
+
+
+def save(path: Path, pixels: np.ndarray, description: str = "") -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(path, "JPEG", exif=exif if description else b"")
+    path.write_bytes(encode(pixels, description))
 
 
 def _check_size(width: int, height: int) -> None:

@@ -1,5 +1,6 @@
 """Reports written as NOAA does, without the product's help."""
 
+import json
 from datetime import timedelta
 
 DAY = timedelta(days=1)
@@ -44,3 +45,22 @@ def write_quiet_days(root, last, count=17):
         write_events(root, last - back * DAY)
     for back in range(4):
         write_summary(root, last - back * DAY, SPOTS)
+
+
+def write_feeds(root, today):
+    """SWPC's three feeds: region 2192 has an M2.5 at noon of each day before today."""
+    write_summary(root, today, SPOTS).rename(write(root / "text/srs.txt", []))
+    empty = dict.fromkeys(["area", "spot_class", "extent", "number_spots", "mag_class"])
+    seen = {"observed_date": f"{today - 2 * DAY:%Y-%m-%d}", "latitude": -14}
+    group = {"area": 900, "spot_class": "Ekc", "extent": 14, "number_spots": 30, "mag_class": "BG"}
+    regions = [seen | group | {"region": 2192, "longitude": 19}, seen | empty | {"region": 2190, "longitude": -30}]
+    write(root / "json/solar_regions.json", [json.dumps([*regions, seen | empty | {"region": 2, "longitude": None}])])
+    events = []
+    for back in range(1, 30):
+        times = {"begin": "12:00", "max": "12:10", "end": "12:20"}
+        event = {f"{name}_datetime": f"{today - back * DAY:%Y-%m-%d}T{time}:00" for name, time in times.items()}
+        event |= {"bin": back, "type": "XRA", "observatory": "G18", "particulars1": "M2.5", "region": 2192}
+        events += [event | {"status_text": "+"}, event | {"observatory": "G19", "particulars1": "M2.4"}]
+        events.append(event | {"type": "RSP", "max_datetime": None, "particulars1": "III/2", "region": None})
+    write(root / "json/edited_events.json", [json.dumps(events)])
+    return root

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 import sunpy.map
 from aiapy.calibrate import register
-from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from PIL import Image
-from sunpy.coordinates import HeliographicStonyhurst, Helioprojective, get_earth, propagate_with_solar_surface
+from sunpy.coordinates import HeliographicStonyhurst, propagate_with_solar_surface
 from sunpy.data.test import get_test_filepath
 
 from data_prep.fits import main
@@ -16,41 +15,12 @@ from data_prep.positions import Position
 from data_prep.sources.cutouts import Disk
 from data_prep.sources.dataset import Source
 from data_prep.sources.headers import Unusable
+from tests.data_prep.sdo_files import AIA, HMI, centroid, disk, on_sun
 from tests.helpers import refused
 
 pytestmark = pytest.mark.filterwarnings("ignore::astropy.utils.exceptions.AstropyWarning")
 TIME = datetime(2014, 5, 10)
-AIA = {"instrume": "AIA_4", "wavelnth": 94, "waveunit": "angstrom", "exptime": 2.0, "telescop": "SDO/AIA"}
-AIA |= {"acs_mode": "SCIENCE", "acs_eclp": "NO", "acs_sunp": "YES", "quality": 0, "lvl_num": 1.0}
-HMI = {"instrume": "HMI_FRONT2", "telescop": "SDO/HMI", "content": "MAGNETOGRAM", "bunit": "G"}
 GREY_OF_10 = round(255 * np.log10(10 / 0.1) / np.log10(800 / 0.1))  # DN/s, in 94
-
-
-def on_sun(longitude, latitude, time):
-    return SkyCoord(longitude * u.deg, latitude * u.deg, frame=HeliographicStonyhurst(obstime=time))
-
-
-def disk(time, meta, background, spots, roll=0, scale=2.4, size=1024):
-    """A map with round spots given as (longitude, latitude, arcseconds west, arcseconds north, value)."""
-    frame = Helioprojective(observer=get_earth(time), obstime=time)
-    header = sunpy.map.make_fitswcs_header(
-        (size, size),
-        SkyCoord(9 * u.arcsec, -14 * u.arcsec, frame=frame),
-        scale=[scale, scale] * u.arcsec / u.pix,
-        rotation_angle=roll * u.deg,
-    )
-    image = sunpy.map.Map(np.full((size, size), background, np.float32), dict(header) | meta)
-    y, x = np.ogrid[:size, :size]
-    for lon, lat, west, north, value in spots:
-        at = on_sun(lon, lat, time).transform_to(frame)
-        px, py = image.wcs.world_to_pixel(SkyCoord(at.Tx + west * u.arcsec, at.Ty + north * u.arcsec, frame=frame))
-        image.data[:] += value * np.exp(-((x - px) ** 2 + (y - py) ** 2) * (scale / 8) ** 2).astype(np.float32)
-    return image
-
-
-def centroid(frame):
-    weight = (frame.astype(float) - np.median(frame) - 15).clip(0)
-    return [(weight * axis).sum() / weight.sum() for axis in np.indices(frame.shape)]
 
 
 def test_position_orientation_rotation_and_scaling(tmp_path):
