@@ -9,8 +9,9 @@ import pandas as pd
 
 from flarebench.data.scenarios import JOINT, SCENARIOS, flux_estimate, parse_scenario
 from flarebench.models.settings import STATS
-from flarebench.reporting.baselines import persistence
+from flarebench.reporting.baselines import baseline_predictions, baselines_for, persistence
 from flarebench.reporting.cohorts import Cohort, Group, grouped
+from flarebench.reporting.samples import roles_by_fold
 from flarebench.runs.ensemble import FinishedRun, ensemble_predictions
 from flarebench.verification.bootstrap import Differences, RegionBootstrap
 from flarebench.verification.forecasts import WITH_INTERVALS, Forecasts, estimate, interval_columns
@@ -36,6 +37,8 @@ class Analysis:
     ensembles: list[Entry]
     comparisons: list[dict[str, Any]]
     baselines: list[dict[str, Any]]
+    gains: list[dict[str, Any]]
+    fitted: dict[str, Entry]
 
     @property
     def compared(self) -> list[Entry]:
@@ -62,8 +65,40 @@ def analyse(cohort: Cohort) -> list[Analysis]:
                 comparisons = _rank(members, differences)
         entries.sort(key=lambda entry: (not entry.row["compared"], -entry.row["gini"]))
         together.sort(key=lambda entry: -entry.row["gini"])
-        analyses.append(Analysis(scenario, entries, together, comparisons, _baselines(entries[0], scenario, past)))
+        rows, gains, fitted = _fitted_baselines(cohort, [entry for entry in entries if entry.row["compared"]], scenario)
+        baselines = rows + _baselines(entries[0], scenario, past)
+        analyses.append(Analysis(scenario, entries, together, comparisons, baselines, gains, fitted))
     return analyses
+
+
+def _fitted_baselines(
+    cohort: Cohort, entries: list[Entry], scenario: str
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]], dict[str, Entry]]:
+    """The rows of the baselines, and of each entry's gain over each."""
+    group = max((entry.group for entry in entries), key=lambda group: len({run.result["fold"] for run in group.runs}))
+    runs = _complete_seeds(group)[0] if group["split"] == "cv" else group.runs
+    dealt = [cohort.samples.assign(role=roles) for roles in roles_by_fold(runs).values()]
+    bootstrap = RegionBootstrap(entries[0].repeats[0].label, entries[0].samples.region)
+    ours = {name: estimate(bootstrap, name, [entry.repeats for entry in entries]) for name in RANKED_BY}
+    rows, gains, by_title = [], [], {}
+    for title, baseline in baselines_for(cohort.samples).items():
+        tables = [baseline_predictions(baseline, samples, scenario) for samples in dealt]
+        fitted = _entry(group, scenario, [pd.concat(tables)] if group["split"] == "cv" else tables)
+        row = {"scenario": scenario, "forecast": title, "of": len(fitted.samples)}
+        row |= pd.DataFrame([repeat.scores() for repeat in fitted.repeats]).mean().to_dict()
+        over = [
+            {key: e.row[key] for key in ("scenario", "channel", "model", "group")} | {"over": title} for e in entries
+        ]
+        for name in RANKED_BY:
+            (theirs,) = estimate(bootstrap, name, [fitted.repeats])
+            row |= interval_columns(bootstrap, name, theirs)
+            found = bootstrap.gains([(each, theirs) for each in ours[name]])
+            for gain, gap, margin in zip(over, found.difference, found.margin, strict=True):
+                gain |= {f"{name}_gain": gap, f"{name}_gain_low": gap - margin, f"{name}_gain_high": gap + margin}
+        rows.append(row)
+        by_title[title] = fitted
+        gains += over
+    return rows, gains, by_title
 
 
 def _ids(entry: Entry) -> tuple[str, ...]:

@@ -1,8 +1,20 @@
-"""Forecasts that need no images."""
+"""Forecasts that need no images, fitted on the rows that the runs trained on."""
 
+from collections.abc import Callable
+
+import numpy as np
 import pandas as pd
+from scipy.special import logit
 
-from flarebench.data.splits import WINDOW
+from data_prep.noaa import FEATURES
+from flarebench.data.scenarios import JOINT, parse_scenario, targets
+from flarebench.data.splits import WINDOW, region_folds
+from flarebench.verification.decisions import calibrate_scenarios, decide, event_rates
+
+DATE_WINDOW = pd.Timedelta(days=180)
+PRIOR_SAMPLES = 2  # pull a rate that rests on few samples to that of all training rows
+RIDGE_PENALTY = 1.0  # in samples per feature
+Baseline = Callable[[pd.DataFrame, pd.DataFrame, str], np.ndarray]  # training rows, other rows, scenario: scores
 
 
 def persistence(samples: pd.DataFrame) -> pd.Series:
@@ -12,3 +24,66 @@ def persistence(samples: pd.DataFrame) -> pd.Series:
     return (
         pd.merge_asof(now.drop(columns="peak_flux"), closed, on="end", by="region").set_index("id").peak_flux.dropna()
     )
+
+
+def date_only(train: pd.DataFrame, asked: pd.DataFrame, scenario: str) -> np.ndarray:
+    """The rate of events in the 180 days around a sample. It knows the solar cycle, and nothing of the region."""
+    train = _labelled(train, scenario).sort_values("end")
+    first = train.end.searchsorted(asked.end - DATE_WINDOW / 2, side="left")
+    last = train.end.searchsorted(asked.end + DATE_WINDOW / 2, side="right")
+    events_before = np.r_[0, train.label.cumsum()]
+    return _log_odds(events_before[last] - events_before[first], last - first, train.label.mean())
+
+
+def mcintosh_rates(train: pd.DataFrame, asked: pd.DataFrame, scenario: str) -> np.ndarray:
+    """The rate of events in regions of the same McIntosh class. An unknown class gets the rate of all."""
+    train = _labelled(train, scenario)
+    table = train.groupby("mcintosh").label.agg(["sum", "size"]).reindex(asked.mcintosh).fillna(0)
+    return _log_odds(table["sum"].to_numpy(), table["size"].to_numpy(), train.label.mean())
+
+
+def noaa_ridge(train: pd.DataFrame, asked: pd.DataFrame, scenario: str) -> np.ndarray:
+    """Log peak flux from NOAA's features, whatever the scenario. An unknown feature takes its mean."""
+    features = train[list(FEATURES)]
+    mean, spread = features.mean(), features.std(ddof=0).clip(lower=0.01)
+    known, new = (((rows[list(FEATURES)] - mean) / spread).fillna(0).to_numpy(float) for rows in (train, asked))
+    log_flux = targets(JOINT, train.peak_flux).astype(float)
+    penalty = RIDGE_PENALTY * len(FEATURES) * np.eye(len(FEATURES))
+    weights = np.linalg.solve(known.T @ known + penalty, known.T @ (log_flux - log_flux.mean()))
+    return new @ weights + log_flux.mean()
+
+
+def baselines_for(samples: pd.DataFrame) -> dict[str, Baseline]:
+    if "mcintosh" not in samples:
+        return {"date only": date_only}
+    return {"date only": date_only, "McIntosh rates": mcintosh_rates, "NOAA ridge": noaa_ridge}
+
+
+def baseline_predictions(baseline: Baseline, samples: pd.DataFrame, scenario: str) -> pd.DataFrame:
+    """Test predictions, as a run with these `role`s would give them. No test label enters."""
+    train, held_out, test = (samples[samples.role == role] for role in ("train", "validation", "test"))
+    if held_out.empty:  # protocol=test_selected
+        held_out, scores = train, _out_of_fold(baseline, train, scenario)
+    else:
+        scores = baseline(train, held_out, scenario)
+    rates = event_rates(train.peak_flux, (scenario,))
+    calibrations = calibrate_scenarios(held_out.peak_flux, scores, rates)
+    table = decide(test[["id", "region", "peak_flux"]], baseline(train, test, scenario), calibrations)
+    return table.dropna(subset="label").assign(climatology=rates[scenario])
+
+
+def _out_of_fold(baseline: Baseline, train: pd.DataFrame, scenario: str) -> np.ndarray:
+    folds, scores = region_folds(train, split_seed=0), np.zeros(len(train))
+    for fold in np.unique(folds):
+        scores[folds == fold] = baseline(train[folds != fold], train[folds == fold], scenario)
+    return scores
+
+
+def _labelled(samples: pd.DataFrame, name: str) -> pd.DataFrame:
+    scenario = parse_scenario(name)
+    return samples.assign(label=scenario.labels(samples.peak_flux))[scenario.includes(samples.peak_flux)]
+
+
+def _log_odds(events: np.ndarray, count: np.ndarray, overall: float) -> np.ndarray:
+    rate = np.where(count > 0, (events + PRIOR_SAMPLES * overall) / (count + PRIOR_SAMPLES), overall)
+    return logit(rate.clip(1e-6, 1 - 1e-6))

@@ -11,12 +11,13 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from data_prep.channels import CHANNELS
-from data_prep.pack.reading import read_samples
+from data_prep.pack import Pack
 from data_prep.plumbing.errors import InputError
 from flarebench.data.scenarios import JOINT
 from flarebench.data.splits import FOLDS
 from flarebench.models.parts import TARGET
 from flarebench.models.settings import KNOWN_MODELS, LINEAR
+from flarebench.reporting.samples import describe_samples, find_pack
 from flarebench.runs.damage import damaged_files
 from flarebench.runs.ensemble import FinishedRun, finished_groups
 from flarebench.runs.folder import find_runs
@@ -89,8 +90,12 @@ class Cohort:
         return (self["split"], self["protocol"], self["synthetic"]) == ("official", "test_selected", False)
 
     @cached_property
+    def pack(self) -> Pack | None:
+        return find_pack([group.runs[0] for group in self.groups])
+
+    @cached_property
     def samples(self) -> pd.DataFrame:
-        return read_samples(self.runs[0].folder.samples)
+        return describe_samples(self.runs, self.pack)
 
     def gaps(self) -> list[str]:
         """Combinations that a model lacks, of the channels, scenarios, seeds and folds that it has."""

@@ -10,6 +10,7 @@ from data_prep.samples import class_counts
 from flarebench.data.scenarios import STUDY_SCENARIOS, parse_scenario
 from flarebench.reporting.analysis import RANKED_BY, Analysis, Entry
 from flarebench.reporting.cohorts import Cohort
+from flarebench.reporting.overall import mean_ginis
 from flarebench.reporting.study import REPORTED
 from flarebench.verification.bootstrap import MIN_REGIONS
 from flarebench.verification.forecasts import with_interval
@@ -74,7 +75,10 @@ def all_tables(cohort: Cohort, analyses: list[Analysis]) -> list[Table]:
     ]
     tables += [_study_table(cohort, analysis) for analysis in analyses if analysis.scenario in STUDY_SCENARIOS]
     entries = [entry for analysis in analyses for entry in analysis.entries]
-    tables += [_scores(entries), _gains(entries), _details(entries)]
+    tables += [_scores(entries), _gains(analyses), _details(entries)]
+    if len(means := mean_ginis(analyses)):
+        shown = means[["channel", "model"]].assign(Gini=[_cell(row, "gini") for row in means.to_dict("records")])
+        tables.append(Table("mean_gini", "Mean Gini over the study's three scenarios.", shown, means))
     if ensembles := [entry for analysis in analyses for entry in analysis.ensembles]:
         caption = "Ensembles: each group's runs as one model, with threshold and calibration from validation scores."
         tables.append(_of_entries("ensembles", caption, ensembles, _intervals))
@@ -85,7 +89,8 @@ def all_tables(cohort: Cohort, analyses: list[Analysis]) -> list[Table]:
         Gini=baselines.gini.map(_number),
     )
     caption = (
-        "Baselines without images. Climatology always gives the training split's event rate. Persistence repeats the "
+        "Baselines without images, fitted on the runs' training rows. "
+        "Climatology always gives the training split's event rate. Persistence repeats the "
         "region's latest window that had closed by forecast time."
     )
     comparisons = pd.DataFrame([row for analysis in analyses for row in analysis.comparisons])
@@ -154,18 +159,14 @@ def _scores(entries: list[Entry]) -> Table:
     return _of_entries("scores", caption, entries, columns)
 
 
-def _gains(entries: list[Entry]) -> Table:
-    def columns(row: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "over": row["gini_gain_over"],
-            "Gini gain": _cell(row, "gini_gain"),
-            "TSS gain": _cell(row, "tss_gain"),
-        }
-
-    caption = (
-        "What each model adds to pixel statistics. Intervals are paired, and corrected for all pairs of a scenario."
-    )
-    return _of_entries("gains", caption, [entry for entry in entries if "gini_gain" in entry.row], columns)
+def _gains(analyses: list[Analysis]) -> Table:
+    rows = [gain for analysis in analyses for gain in analysis.gains]
+    for row in (entry.row for analysis in analyses for entry in analysis.entries if "gini_gain" in entry.row):
+        rows.append({key: row.get(key) for key in rows[0]} | {"over": row["gini_gain_over"]})
+    data = pd.DataFrame(rows)
+    cells = {f"{TITLES[name]} gain": [_cell(row, f"{name}_gain") for row in rows] for name in RANKED_BY}
+    caption = "What each model adds to each baseline. Intervals are paired, and corrected for the number of models."
+    return Table("gains", caption, data[["scenario", "channel", "model", "over"]].assign(**cells), data)
 
 
 def _details(entries: list[Entry]) -> Table:

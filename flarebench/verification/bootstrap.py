@@ -21,7 +21,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Differences:
-    """Row minus column for every pair, with a margin that holds for all pairs at once at 95%."""
+    """Differences of pairs, row minus column in a matrix, with margins that hold for all at once at 95%."""
 
     difference: np.ndarray
     margin: np.ndarray
@@ -84,6 +84,19 @@ class RegionBootstrap:
         for i, row in enumerate(noise):
             errors[i] = np.maximum((row - noise).std(axis=1), 1e-12)
             largest = np.maximum(largest, (np.abs(row - noise) / errors[i, :, None]).max(axis=0))
-        # The errors come from few regions, so widen from the normal to Student's distribution.
-        critical = stdtrit(self._fewest - 1, ndtr(np.quantile(largest, 0.95)))
-        return Differences(difference, critical * errors)
+        return Differences(difference, self._critical(largest) * errors)
+
+    def gains(self, pairs: Sequence[tuple[Estimate, Estimate]]) -> Differences:
+        """The first of each pair minus its second, corrected likewise for these pairs alone."""
+        difference = np.array([ours.value - theirs.value for ours, theirs in pairs])
+        if not self.supported:
+            return Differences(difference, np.full_like(difference, np.nan))
+        noise = np.stack([ours.replicates - theirs.replicates for ours, theirs in pairs]) - difference[:, None]
+        noise = noise[:, np.isfinite(noise).all(axis=0)]
+        errors = np.maximum(noise.std(axis=1), 1e-12)
+        largest = (np.abs(noise) / errors[:, None]).max(axis=0)
+        return Differences(difference, self._critical(largest) * errors)
+
+    def _critical(self, largest: np.ndarray) -> float:
+        """The errors come from few regions, so widen from the normal to Student's distribution."""
+        return float(stdtrit(self._fewest - 1, ndtr(np.quantile(largest, 0.95))))

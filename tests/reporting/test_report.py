@@ -56,7 +56,7 @@ def test_files_and_numbers(report, sweep):
         np.testing.assert_allclose(scores[name], expected[name].mean()[scores.index])
     np.testing.assert_allclose(scores.gini_sd, expected.gini.std()[scores.index])
     assert scores.gini_low.isna().all(), "three event regions support no interval"
-    assert set(read_csv(out / "gains.csv").gini_gain_over) == {"94 stats", "211 stats"}
+    assert set(read_csv(out / "gains.csv").over) == {"94 stats", "211 stats", "date only"}
     assert len(read_csv(out / "ensembles.csv")) == 4
 
 
