@@ -1,8 +1,8 @@
 defaults:
   - schema
   - _self_
-  - model: resnet18
   - recipe: fast
+  - model: resnet18
   - loss: null
   - optimizer: null
   - scheduler: null
@@ -26,6 +26,7 @@ protocol: strict
 split: official
 fold: 0
 split_seed: 0
+darkening: corrected
 precision: auto
 
 # Run folders are flarebench's own, so Hydra writes nothing.

@@ -39,6 +39,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument(
         "--explain", action="store_true", help="also write a figure per sample, in a folder beside --out"
     )
+    parser.add_argument("--noaa", help="for a model with `noaa`: a folder of NOAA's reports, a URL, or `download`")
     parser.add_argument("--device", help="cpu, cuda or cuda:1 (default: a GPU if there is one)")
     parser.add_argument("--trust", action="append", default=[], metavar="MODULE", help="may be imported by the model")
     args = parser.parse_args(argv)
@@ -54,7 +55,7 @@ def main(argv: list[str] | None = None) -> None:
     model = Forecaster.load(args.model, args.group, args.precision, args.device, args.trust)
     if args.event_rate is not None:
         model = model.with_event_rate(args.event_rate)
-    table = model.forecast(args.source)
+    table = model.forecast(args.source, args.noaa)
     outputs.write_text(args.out, csv_text(table))
     print("\n".join(table.attrs["notes"]), file=sys.stderr)
     if len(table) <= MOST_PRINTED:
@@ -64,7 +65,7 @@ def main(argv: list[str] | None = None) -> None:
         from flarebench.forecasting.explain import explain
 
         folder = args.out.with_name(f"{args.out.stem}_explained")
-        print(f"Wrote {len(explain(model, args.source, table, folder))} figures to {folder}")
+        print(f"Wrote {len(explain(model, args.source, table, folder, args.noaa))} figures to {folder}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from data_prep import demo
 from data_prep.__main__ import main as pack_command
+from data_prep.demo import generate_reports
 from tests.helpers import REPO, SMALL, run
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -50,6 +51,18 @@ def pack(tree):
     return tree.parent / "pack"
 
 
+@pytest.fixture(scope="session")
+def reports(tree):
+    generate_reports(tree, tree.parent / "reports")
+    return tree.parent / "reports"
+
+
+@pytest.fixture(scope="session")
+def noaa_pack(tree, reports):
+    pack_command([str(tree), "--out", str(tree.parent / "noaa-pack"), "--noaa", str(reports)])
+    return tree.parent / "noaa-pack"
+
+
 @pytest.fixture
 def tree_copy(tree, tmp_path):
     return Path(shutil.copytree(tree, tmp_path / "copy", ignore=shutil.ignore_patterns("*__211*", "*__mag*")))
@@ -66,7 +79,7 @@ def sweep(pack, tmp_path_factory):
 @pytest.fixture(scope="session")
 def forecaster_runs(pack, tmp_path_factory):
     out = tmp_path_factory.mktemp("forecaster")
-    arguments = ["experiment=forecaster", "channel=magnetogram+94", "wandb.mode=disabled"]
+    arguments = ["experiment=forecaster", "model=physical", "channel=magnetogram+94", "wandb.mode=disabled"]
     run("flarebench.train", f"data={pack}", f"out={out}", *arguments)
     return out
 

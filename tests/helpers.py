@@ -68,8 +68,8 @@ def inputs_of(pack, *channels, count=40):
     return inputs(torch.tensor(images), torch.tensor(np.stack([file.usable[:count] for file in files], axis=1)))
 
 
-def inputs(images, usable):
-    return Inputs(images, usable)
+def inputs(images, usable, day=16000):
+    return Inputs(images, usable, torch.full((len(images),), day), torch.empty(len(images), 0))
 
 
 def results(out):

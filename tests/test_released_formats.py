@@ -22,7 +22,9 @@ def released(tmp_path_factory):
 
 
 def train(released, arguments):
-    return run("flarebench.train", "data=pack", "wandb.mode=disabled", *arguments.split(), cwd=released)
+    return run(
+        "flarebench.train", "data=pack", "wandb.mode=disabled", "darkening=raw", *arguments.split(), cwd=released
+    )
 
 
 def test_the_pack_opens(released):
@@ -58,7 +60,7 @@ def test_runs_are_reported(released):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "out=runs/ensemble experiment=forecaster",
+        "out=runs/ensemble experiment=forecaster model=physical",
         "out=runs/stats channel=94 model=stats",
         f"out=runs/network {NETWORK} epochs=40",
     ],

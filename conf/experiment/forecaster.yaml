@@ -1,7 +1,7 @@
 # @package _global_
-# Our best model for a region of unknown class. Its five folds form one ensemble.
+# Our best model on images alone, for a region of unknown class. Its five folds form one ensemble.
 defaults:
-  - override /model: physical
+  - override /model: blend
 
 channel: 94+131+304+1700+magnetogram
 scenario: joint

@@ -4,6 +4,7 @@ defaults:
   - override /recipe: paper
 
 protocol: test_selected
+darkening: raw
 
 hydra:
   sweeper:

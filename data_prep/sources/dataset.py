@@ -33,7 +33,7 @@ class Source:
 
     Where there are `meta_data.csv` files, they say which samples exist. Without any, each folder of
     frames is one unlabelled sample. No frame taken after a sample's `end` is ever used.
-    Unless it has `need_images`, only the CSVs are read, and the source has no channels.
+    Unless it has `need_images`, a source with CSVs is read from those alone, and has no channels.
     """
 
     def __init__(self, path: Path, need_labels: bool = False, need_images: bool = True) -> None:
@@ -74,7 +74,8 @@ class Source:
         return frames
 
     def _index(self, need_labels: bool, need_images: bool) -> None:
-        files, csvs = self._find_files() if need_images else ({}, _find_labels(self._tree))
+        labels = [] if need_images else _find_labels(self._tree)
+        files, csvs = ({}, labels) if labels else self._find_files()
         if not files and (need_images or not csvs):
             raise InputError(_nothing_found(self._tree, need_labels, need_images))
         if need_labels and not csvs:

@@ -28,6 +28,7 @@ class Config:
     split: str = MISSING
     fold: int = MISSING
     split_seed: int = MISSING
+    darkening: str = MISSING
     init_from: str | None = None
     precision: str = MISSING
     loss: dict[str, Any] = field(default_factory=dict)

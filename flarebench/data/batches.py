@@ -1,12 +1,17 @@
 """What a batch holds, and the order in which samples come."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.utils.data import Sampler
+
+from data_prep.channels import SIZE, STEPS
+from data_prep.noaa import FEATURES
 
 EVAL_BATCH = 16
 OMITTED = -1  # the label of a sample that a scenario leaves out
@@ -15,8 +20,10 @@ OMITTED = -1  # the label of a sample that a scenario leaves out
 class Inputs(NamedTuple):
     """All that a model may know of some samples."""
 
-    images: Tensor  # B × channels × 4 × 256 × 256, uint8
-    usable: Tensor  # B × channels × 4, bool
+    images: Tensor  # B × image channels × 4 × 256 × 256, uint8
+    usable: Tensor  # B × image channels × 4, bool
+    day: Tensor  # on which the forecast window opens, in days since 1970
+    noaa: Tensor  # B × data_prep.noaa.FEATURES, NaN where unknown; B × 0 for a model without them
 
     def to(self, device: torch.device) -> "Inputs":
         return Inputs._make(field.to(device) for field in self)
@@ -25,6 +32,8 @@ class Inputs(NamedTuple):
 class Batch(NamedTuple):
     images: Tensor
     usable: Tensor
+    day: Tensor
+    noaa: Tensor
     target: Tensor  # what the loss compares scores with
     labels: Tensor  # B × the scenarios that the model is judged on: 0, 1 or OMITTED
     peak_flux: Tensor  # float32, which is too coarse to derive labels from
@@ -33,7 +42,22 @@ class Batch(NamedTuple):
 
     @property
     def inputs(self) -> Inputs:
-        return Inputs(self.images, self.usable)
+        return Inputs(self.images, self.usable, self.day, self.noaa)
+
+
+def days(times: ArrayLike) -> np.ndarray:
+    return np.asarray(times, "datetime64[ns]").astype("datetime64[D]").astype(np.int64)
+
+
+def noaa_features(table: pd.DataFrame | None, count: int) -> np.ndarray:
+    return np.empty((count, 0), np.float32) if table is None else table[list(FEATURES)].to_numpy(np.float32)
+
+
+def by_channel(parts: Sequence[np.ndarray], count: int, pixels: bool = False) -> np.ndarray:
+    """Each channel's masks, or `pixels`, of `count` samples side by side on the second axis."""
+    if not parts:
+        return np.empty((count, 0, STEPS, SIZE, SIZE), np.uint8) if pixels else np.empty((count, 0, STEPS), bool)
+    return parts[0][:, None] if len(parts) == 1 else np.stack(parts, axis=1)  # one channel needs no copy
 
 
 class Batches(Sampler[np.ndarray]):

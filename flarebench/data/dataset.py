@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from data_prep.channels import SIZE, STEPS
+from data_prep.channels import NOAA, SIZE, STEPS, image_channels
 from data_prep.pack import Pack
-from flarebench.data.batches import OMITTED, Batch
+from flarebench.data.batches import OMITTED, Batch, by_channel, days, noaa_features
 from flarebench.data.scenarios import judged_on, parse_scenario, targets
 
 
@@ -22,12 +22,14 @@ class FlareDataset(Dataset[Batch]):
     def __init__(self, pack: Pack, channels: tuple[str, ...], scenario: str) -> None:
         flux = pack.samples.peak_flux.to_numpy()
         asked = [parse_scenario(name) for name in judged_on(scenario)]
-        self.files = [pack.channel(name) for name in channels]
+        self.files = [pack.channel(name) for name in image_channels(channels)]
         self.rows = np.arange(len(flux))
         self._ids = pack.samples.id.to_numpy()
         self._resident: torch.Tensor | None = None
         columns = {
-            "usable": np.stack([file.usable for file in self.files], axis=1),
+            "usable": by_channel([file.usable for file in self.files], len(flux)),
+            "day": days(pack.samples.end),
+            "noaa": noaa_features(pack.noaa().table if NOAA in channels else None, len(flux)),
             "target": targets(scenario, flux),
             "labels": np.stack([np.where(each.includes(flux), each.labels(flux), OMITTED) for each in asked], axis=1),
             "peak_flux": flux.astype(np.float32),
@@ -74,5 +76,4 @@ class FlareDataset(Dataset[Batch]):
         self._columns = {name: column.to(device) for name, column in self._columns.items()}
 
     def _read(self, rows: np.ndarray) -> torch.Tensor:
-        images = [torch.from_numpy(file.images(rows)) for file in self.files]
-        return images[0].unsqueeze(1) if len(images) == 1 else torch.stack(images, dim=1)
+        return torch.from_numpy(by_channel([file.images(rows) for file in self.files], len(rows), pixels=True))

@@ -9,8 +9,10 @@ import pandas as pd
 import torch
 from captum.attr import Occlusion
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from data_prep.channels import OBSERVATION_MINUTES, STEP_MINUTES, STEPS
+from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.outputs import Outputs
 from flarebench.data.batches import EVAL_BATCH, Inputs
 from flarebench.forecasting.forecaster import Forecaster
@@ -39,12 +41,21 @@ def attribution(model: Forecaster, sample: Inputs) -> np.ndarray:
     return maps[0, :, 0].numpy()
 
 
-def explain(model: Forecaster, source: str | Path | np.ndarray, forecasts: pd.DataFrame, out: Path) -> list[Path]:
-    """Write a figure for each sample that has a forecast in `forecasts`."""
+def explain(
+    model: Forecaster,
+    source: str | Path | np.ndarray,
+    forecasts: pd.DataFrame,
+    out: Path,
+    noaa: str | Path | None = None,
+    times: ArrayLike | None = None,
+) -> list[Path]:
+    """Write a figure for each sample that has a forecast in `forecasts`. The rest is as `model.forecast` took it."""
+    if not model.networks[0].image_channels:
+        raise InputError("This model uses no images, so there is nothing to show. Leave out --explain.")
     answered = forecasts[forecasts.score.notna()]
     paths, outputs = _file_names(answered.id.unique(), out), Outputs(out, "predict")
     outputs.claim(*paths.values())
-    with open_samples(source, model.channels) as samples:
+    with open_samples(source, model.networks[0], noaa, times) as samples:
         for rows, chunk in samples.chunks(model.channels):
             for k, name in enumerate(samples.table.id[rows]):
                 if name in paths:
@@ -71,7 +82,9 @@ def _figure(model: Forecaster, sample: Inputs, answers: pd.DataFrame) -> Figure:
     limit = np.abs(maps).max() or 1
     figure = Figure((11.5, 2.05 * len(maps) + 0.9), layout="constrained")
     grid = figure.subplots(len(maps), STEPS + 1, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
-    for row, channel, frames, used, heat in zip(grid, model.channels, images, usable, maps, strict=True):
+    for row, channel, frames, used, heat in zip(
+        grid, model.networks[0].image_channels, images, usable, maps, strict=True
+    ):
         latest = frames[used][-1] if used.any() else frames[-1]
         for axes, frame in zip(row, [*frames, latest], strict=True):
             axes.imshow(frame.numpy(), cmap="gray", vmin=0, vmax=255)

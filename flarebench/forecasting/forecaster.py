@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import ArrayLike
 
 from data_prep.plumbing.errors import InputError, choose
 from data_prep.plumbing.files import user_path
@@ -90,10 +91,16 @@ class Forecaster:
             members = torch.stack([network(inputs) for network in self.networks])
         return members.cpu().double().mean(dim=0)
 
-    def forecast(self, source: str | Path | np.ndarray) -> pd.DataFrame:
-        """A row per sample and scenario. `attrs["notes"]` holds what the forecasts assume, and any warnings."""
-        parts, synthetic = [], self.card.synthetic
-        with open_samples(source, self.channels) as opened:
+    def forecast(
+        self, source: str | Path | np.ndarray, noaa: str | Path | None = None, times: ArrayLike | None = None
+    ) -> pd.DataFrame:
+        """A row per sample and scenario. `attrs["notes"]` holds what the forecasts assume, and any warnings.
+
+        `noaa` is where NOAA's reports are, unless the pack has them. `times` are when an array's windows open.
+        """
+        parts = []
+        with open_samples(source, self.networks[0], noaa, times) as opened:
+            synthetic = self.card.synthetic or opened.synthetic
             for _, chunk in opened.chunks(self.channels):
                 parts.append(self._assess(chunk))
                 synthetic |= chunk.synthetic
@@ -120,13 +127,14 @@ class Forecaster:
         return columns + LAST_COLUMNS
 
     def _assess(self, chunk: Chunk) -> dict[str, np.ndarray]:
-        network, usable = self.networks[0], chunk.inputs.usable.numpy()
-        answered = network.can_answer(chunk.inputs).numpy()
-        scores = self.scores(chunk.inputs).numpy() if answered.any() else np.nan
+        network, inputs = self.networks[0], chunk.inputs
+        answered = network.can_answer(inputs).numpy()
+        scores = self.scores(inputs).numpy() if answered.any() else np.nan
+        missing = status.missing(network, inputs)
         return {
             "score": np.where(answered, scores, np.nan),
-            "frames": usable.sum(axis=(1, 2)),
-            "status": status.statuses(answered, chunk, network.fewest_channels),
-            "missing": np.array([status.missing(self.channels, sample) for sample in usable]),
-            "warning": status.brightness_warnings(chunk.inputs, self.card),
+            "frames": inputs.usable.sum((1, 2)).numpy(),
+            "status": status.statuses(answered, missing, chunk, network),
+            "missing": missing,
+            "warning": status.brightness_warnings(inputs, network, self.card),
         }

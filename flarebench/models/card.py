@@ -6,10 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from data_prep.channels import image_channels
 from data_prep.plumbing.errors import InputError, some
 from flarebench.data.batches import Inputs
 from flarebench.data.datamodule import FlareDataModule
 from flarebench.data.fingerprints import is_synthetic
+from flarebench.networks.darkening import Darkening
 from flarebench.verification.decisions import Calibrations
 
 BRIGHTNESS_SAMPLES = 1024
@@ -30,9 +32,9 @@ class ModelCard:
     checksum: int | None  # of the weights that the calibration belongs to
 
     @classmethod
-    def before_training(cls, data: FlareDataModule) -> Self:
+    def before_training(cls, data: FlareDataModule, darkening: Darkening) -> Self:
         batches = data.in_order("train", BRIGHTNESS_SAMPLES)
-        means = np.concatenate([frame_brightness(batch.inputs) for batch in batches])
+        means = np.concatenate([frame_brightness(batch.inputs, darkening) for batch in batches])
         lowest, highest = np.nan_to_num(means, nan=255).min(axis=(0, 2)), np.nan_to_num(means).max(axis=(0, 2))
         return cls(
             scenario=data.scenario,
@@ -40,7 +42,9 @@ class ModelCard:
             synthetic=is_synthetic(data.pack, data.channels),
             precision="32",
             calibrations={},
-            brightness={name: [float(lowest[k]), float(highest[k])] for k, name in enumerate(data.channels)},
+            brightness={
+                name: [float(lowest[k]), float(highest[k])] for k, name in enumerate(image_channels(data.channels))
+            },
             trained_on=sorted(data.regions("train")),
             selected_on=sorted(data.regions(data.monitored)),
             roles=dict(zip(data.samples.region, data.samples.role, strict=True)),
@@ -78,6 +82,7 @@ def name_deal(split: str, fold: int, split_seed: int, protocol: str) -> str:
     return f"split={split} fold={fold} split_seed={split_seed} protocol={protocol}"
 
 
-def frame_brightness(inputs: Inputs) -> np.ndarray:
-    """Each frame's mean grey level, NaN if it is unusable."""
-    return inputs.images[..., ::4, ::4].float().mean((-2, -1)).where(inputs.usable, np.nan).cpu().numpy()
+def frame_brightness(inputs: Inputs, darkening: Darkening) -> np.ndarray:
+    """Each frame's mean grey level as the network sees it, NaN if it is unusable."""
+    means = inputs.images[..., ::4, ::4].float().mean((-2, -1)).where(inputs.usable, np.nan)
+    return means.cpu().numpy() + darkening(inputs.day.to(darkening.offsets.device)).cpu().numpy()[..., None]

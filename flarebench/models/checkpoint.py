@@ -70,7 +70,8 @@ def load(path: Path, trust: Collection[str] = ()) -> tuple[Network, ModelCard]:
         parts.check_trusted(settings["model"], trust)
         model, recipe = Model.from_config(settings["model"]), settings["recipe"] and Recipe(**settings["recipe"])
         with torch.random.fork_rng([]):
-            network = build_network(model, tuple(settings["channels"]), recipe, download=False)
+            channels, darkening = tuple(settings["channels"]), settings["darkening"]
+            network = build_network(model, channels, settings["scenario"], recipe, darkening, download=False)
         weights = {key: value for key, value in state["state_dict"].items() if key.startswith(NETWORK)}
         network.load_state_dict({key.removeprefix(NETWORK): value for key, value in weights.items()})
     except (KeyError, TypeError, RuntimeError) as error:

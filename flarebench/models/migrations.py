@@ -26,6 +26,7 @@ def migrate(state: dict[str, Any]) -> None:
 def _from_format_1(state: dict[str, Any]) -> None:
     state["state_dict"] = _format_1_weights(state.get("state_dict", {}))
     state["hyper_parameters"].pop("seed", None)
+    state["hyper_parameters"]["darkening"] = "raw"
     if record := state.get("callbacks", {}).pop("Record", None):  # in a last.ckpt, which has no card
         state["callbacks"]["History"] = {"rows": record["history"]}
         scores = [row["val_tss"] for row in record["history"]]

@@ -11,7 +11,7 @@ from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 
-from data_prep.channels import channel_label
+from data_prep.channels import NOAA, channel_label
 from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.files import user_path
 from flarebench.data.batches import Batch, Inputs
@@ -24,7 +24,7 @@ from flarebench.models.card import ModelCard
 from flarebench.models.losses import default_loss
 from flarebench.models.metrics import EpochScores, mean_skill
 from flarebench.models.migrations import migrate
-from flarebench.models.settings import Model, Recipe
+from flarebench.models.settings import Model, Recipe, effective_darkening
 from flarebench.networks.augmentation import Augmentation
 from flarebench.verification.decisions import probabilities
 
@@ -49,16 +49,24 @@ class FlareModule(LightningModule):
         optimizer: PartOrCallable = None,
         scheduler: PartOrCallable = None,
         augment: PartOrCallable = None,
+        darkening: str = "corrected",
         download: bool = True,
     ) -> None:
         super().__init__()
         self.channels = channel_names(channels)
         self.scenario = scenario_name(scenario)
-        settings = Model.from_config(_model_config(model))
-        self.recipe = Recipe.from_config(recipe or "fast")
-        self.network = build_network(settings, self.channels, self.recipe, download)
+        settings = Model.from_config(_model_config(model)).for_channels(self.channels)
+        self.recipe = Recipe.from_config(recipe or {}, settings.default_recipe)
+        darkening = effective_darkening(darkening, self.channels)
+        self.network = build_network(settings, self.channels, self.scenario, self.recipe, darkening, download)
         self.loss: Any = _built(loss) or default_loss(self.scenario)
-        self.augmentation = Augmentation(self.channels, self.recipe.frame_dropout, self.recipe.flips, _built(augment))
+        self.augmentation = Augmentation(
+            self.network.image_channels,
+            self.recipe.frame_dropout,
+            self.recipe.flips,
+            self.recipe.shift,
+            _built(augment),
+        )
         self.make_optimizer = parts.factory(optimizer) if isinstance(optimizer, dict) else optimizer
         self.make_scheduler = scheduler
         self.lr = getattr(self.make_optimizer, "keywords", {}).get("lr", self.recipe.lr)  # `lr_find` sets it
@@ -69,8 +77,12 @@ class FlareModule(LightningModule):
 
         # Plain values only, so that a checkpoint loads without unpickling objects.
         named = {"loss": loss, "optimizer": optimizer, "scheduler": scheduler, "augment": augment}
-        hyperparameters = {"channels": list(self.channels), "scenario": self.scenario, "model": settings.config}
-        hyperparameters["recipe"] = asdict(self.recipe)
+        hyperparameters: dict[str, Any] = {
+            "channels": list(self.channels),
+            "scenario": self.scenario,
+            "model": settings.config,
+        }
+        hyperparameters |= {"recipe": asdict(self.recipe), "darkening": darkening}
         self.save_hyperparameters(hyperparameters | {key: v for key, v in named.items() if isinstance(v, dict)})
 
     @classmethod
@@ -83,9 +95,13 @@ class FlareModule(LightningModule):
         parts.check_trusted({key: value for key, value in stored.items() if key not in options}, trust)
         return super().load_from_checkpoint(path, *arguments, **stored | {"download": False} | options)
 
-    def forward(self, images: Tensor, usable: Tensor) -> Tensor:
+    def forward(self, images: Tensor, usable: Tensor, day: Tensor | None = None, noaa: Tensor | None = None) -> Tensor:
         """A score for each sample, from the first fields of a `Batch`: `model(*batch.inputs)`."""
-        return self.network(Inputs(images, usable))
+        if (day is None and self.network.darkening.needs_day) or (noaa is None and NOAA in self.channels):
+            raise InputError("This model needs each sample's day, or NOAA's reports. Call model(*batch.inputs).")
+        day = images.new_zeros(len(images), dtype=torch.int64) if day is None else day
+        noaa = images.new_zeros(len(images), 0, dtype=torch.float32) if noaa is None else noaa
+        return self.network(Inputs(images, usable, day, noaa))
 
     def embed(self, batch: Batch) -> Tensor:
         """The features from which the scores are computed: B × width."""
@@ -95,7 +111,7 @@ class FlareModule(LightningModule):
         """Fit all that has a closed form to the training samples. `trainer.fit(model, data)` calls this."""
         self._attach(data)
         self.network.prepare(data)
-        card = ModelCard.before_training(data)
+        card = ModelCard.before_training(data, self.network.darkening)
         self.card = card.after(self.card) if self.card else card
 
     def setup(self, stage: str) -> None:
@@ -214,7 +230,7 @@ class FlareModule(LightningModule):
 
     def on_load_checkpoint(self, state: dict[str, Any]) -> None:
         migrate(state)
-        for key in ("channels", "scenario"):
+        for key in ("channels", "scenario", "darkening"):
             if (stored := state["hyper_parameters"][key]) != self.hparams[key]:
                 raise InputError(
                     f"The checkpoint has {key}={stored}, not {self.hparams[key]}. Give the module the same."

@@ -11,13 +11,16 @@ from typing import Any, Self
 
 import yaml
 
-from data_prep.channels import SIZE
+from data_prep.channels import SIZE, image_channels
+from data_prep.darkening import SENSITIVITY
 from data_prep.plumbing.errors import InputError, check_range, choose
 from flarebench.models.parts import TARGET
 
 STATS, PHYSICAL = "stats", "physical"
 LINEAR = (STATS, PHYSICAL)  # fitted in closed form
-KNOWN_MODELS = ("resnet50", "googlenet", "densenet121", "resnet18", *LINEAR)
+CORE, BLEND = "core", "blend"
+KNOWN_MODELS = ("resnet50", "googlenet", "densenet121", "resnet18", CORE, BLEND, *LINEAR)
+DARKENINGS = ("corrected", "raw")
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # a wheel, or a checkout
@@ -33,7 +36,7 @@ class Model:
     def __post_init__(self) -> None:
         if not isinstance(self.pretrained, bool):
             raise InputError(f"model.pretrained={self.pretrained} is neither true nor false.")
-        if self.linear and self.pretrained:
+        if self.name in (*LINEAR, CORE, BLEND) and self.pretrained:
             raise InputError(f"model={self.name} has no pretrained weights. Leave out model.pretrained.")
         if self.linear and self.arguments:
             raise InputError(f"model={self.name} takes no arguments. Leave out model.{next(iter(self.arguments))}.")
@@ -58,6 +61,14 @@ class Model:
     def linear(self) -> bool:
         return self.name in LINEAR
 
+    @property
+    def default_recipe(self) -> str:
+        return "small" if self.name in (CORE, BLEND) else "fast"
+
+    def for_channels(self, channels: tuple[str, ...]) -> "Model":
+        """Without images, all that is left of a network is its regression on NOAA's reports."""
+        return self if self.linear or image_channels(channels) else Model(STATS)
+
 
 @dataclass
 class Recipe:
@@ -71,6 +82,8 @@ class Recipe:
     keep: str  # the epoch: best_tss or last
     flips: bool = False
     frame_dropout: float = 0.0  # the chance of hiding a frame, and again of hiding a whole channel
+    crop: int = SIZE  # the central pixels that are kept, before any shrinking to image_size
+    shift: int = 0  # the most pixels by which a batch is moved
 
     def __post_init__(self) -> None:
         self.optimizer = choose("recipe.optimizer", self.optimizer, ("adam", "adamw"))
@@ -80,15 +93,22 @@ class Recipe:
         check_range("recipe.weight_decay", self.weight_decay, 0)
         check_range("recipe.batch_size", self.batch_size, 2, whole=True)
         check_range("recipe.image_size", self.image_size, 32, SIZE, whole=True)
+        check_range("recipe.crop", self.crop, 32, SIZE, whole=True)
+        check_range("recipe.shift", self.shift, 0, SIZE, whole=True)
         check_range("recipe.frame_dropout", self.frame_dropout, 0, 0.9)
 
     @classmethod
-    def from_config(cls, config: str | Mapping[str, Any]) -> Self:
-        """One of `conf/recipe` by its name, or some keys in place of those of `name`, which is `fast` by default."""
-        changes = {"name": config} if isinstance(config, str) else dict(config)
+    def from_config(cls, config: str | Mapping[str, Any], default: str = "fast") -> Self:
+        """One of `conf/recipe` by its name, or some keys in place of those of `name`, or else of `default`."""
         presets = {path.stem: path for path in (CONF / "recipe").glob("*.yaml")}
-        name = choose("recipe", config, presets) if isinstance(config, str) else changes.get("name")
-        preset = presets.get(str(name), presets["fast"])
+        changes = {"name": choose("recipe", config, presets)} if isinstance(config, str) else dict(config)
+        preset = presets.get(changes.get("name", default), presets[default])
         for key in changes:
             choose("recipe key", key, cls.__dataclass_fields__)
         return cls(**yaml.safe_load(preset.read_text(encoding="utf-8"))["recipe"] | changes)
+
+
+def effective_darkening(darkening: str, channels: tuple[str, ...]) -> str:
+    """`raw` where there is nothing to correct, so that such a model is the same under either setting."""
+    darkening = choose("darkening", darkening, DARKENINGS)
+    return darkening if SENSITIVITY.keys() & channels else "raw"

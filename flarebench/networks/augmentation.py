@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 
 class Augmentation(nn.Module):
-    """The recipe's frame dropout and flips, then the user's own `transform` of the standardised frames."""
+    """The recipe's frame dropout, flips and shifts, then the user's own `transform` of the standardised frames."""
 
     polarity: Tensor
 
@@ -16,10 +16,11 @@ class Augmentation(nn.Module):
         channels: tuple[str, ...],
         frame_dropout: float = 0.0,
         flips: bool = False,
+        shift: int = 0,
         transform: Callable[[Tensor], Tensor] | None = None,
     ) -> None:
         super().__init__()
-        self.frame_dropout, self.flips, self.transform = frame_dropout, flips, transform
+        self.frame_dropout, self.flips, self.shift, self.transform = frame_dropout, flips, shift, transform
         signs = [-1.0 if name == "magnetogram" else 1.0 for name in channels]
         self.register_buffer("polarity", torch.tensor(signs).view(-1, 1, 1, 1), persistent=False)
 
@@ -35,9 +36,17 @@ class Augmentation(nn.Module):
     def forward(self, frames: Tensor) -> Tensor:
         if self.flips:
             frames = self._flip(self._flip(frames, -2), -1)
+        if self.shift:
+            frames = self._roll(self._roll(frames, -2), -1)
         return self.transform(frames) if self.transform is not None else frames
 
     def _flip(self, frames: Tensor, axis: int) -> Tensor:
         """Mirror each sample by chance. A mirror reverses magnetic polarity."""
         chosen = torch.rand(len(frames), 1, 1, 1, 1, device=frames.device) < 0.5
         return torch.where(chosen, frames.flip(axis) * self.polarity, frames)
+
+    def _roll(self, frames: Tensor, axis: int) -> Tensor:
+        """Move the batch by a random number of pixels, which stays on the device."""
+        pixels = torch.randint(-self.shift, self.shift + 1, (), device=frames.device)
+        order = (torch.arange(frames.shape[axis], device=frames.device) + pixels) % frames.shape[axis]
+        return frames.index_select(axis, order)

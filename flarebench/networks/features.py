@@ -1,4 +1,7 @@
-"""Six numbers per channel, for the linear models. Frames come as B × 4 × 256 × 256 uint8."""
+"""Six numbers per channel, for the linear models.
+
+Frames come as B × 4 × 256 × 256 uint8, and `offset` is the grey levels to add to each sample's.
+"""
 
 import torch
 from torch import Tensor
@@ -13,7 +16,7 @@ BRIGHTEST = (4, 32, 256)  # cells of 4 × 4 pixels
 STRONG_FIELD = 0.6  # of the clip limit: 150 G
 
 
-def pixel_statistics(frames: Tensor, usable: Tensor, channel: str) -> Tensor:
+def pixel_statistics(frames: Tensor, usable: Tensor, channel: str, offset: Tensor) -> Tensor:
     """Mean, standard deviation and four upper quantiles of the grey levels, averaged over time."""
     pixels = frames.flatten(-2).long()
     share = torch.zeros(*usable.shape, 256, device=frames.device)
@@ -22,17 +25,19 @@ def pixel_statistics(frames: Tensor, usable: Tensor, channel: str) -> Tensor:
     mean = (share * levels).sum(2)
     deviation = (share * (levels - mean[..., None]) ** 2).sum(2).sqrt()
     quantiles = [(share.cumsum(2) < q).sum(2).float() for q in QUANTILES]
+    mean, *quantiles = (level + offset[:, None] for level in (mean, *quantiles))
     return _mean_over_time(torch.stack([mean, deviation, *quantiles], dim=2), usable)
 
 
-def physical_measures(frames: Tensor, usable: Tensor, channel: str) -> Tensor:
+def physical_measures(frames: Tensor, usable: Tensor, channel: str, offset: Tensor) -> Tensor:
     """Three measures of the region's core, each as its mean and its peak over time."""
     core = frames[..., CORE, CORE].float()
     if channel == "magnetogram":
         values = _magnetic_complexity(core)
     else:
         values = _brightest(255 - core if channel == "continuum" else core)  # sunspots are dark
-    return torch.cat([_mean_over_time(values, usable), (values * usable[..., None]).amax(1)], dim=1)
+        values = values + offset[:, None, None]
+    return torch.cat([_mean_over_time(values, usable), values.where(usable[..., None], -torch.inf).amax(1)], dim=1)
 
 
 def _brightest(core: Tensor) -> Tensor:

@@ -18,21 +18,22 @@ class Neural(Network):
     """`net(frames, usable)` takes B × channels × 4 × H × W floats and B × channels × 4 booleans; it gives B scores."""
 
     def __init__(
-        self, channels: tuple[str, ...], net: nn.Module, image_size: int, survives_missing_channels: bool
+        self, net: nn.Module, preprocess: Preprocess, corrected: bool, survives_missing_channels: bool
     ) -> None:
-        super().__init__(channels, survives_missing_channels)
-        self.preprocess = Preprocess(channels, image_size)
-        self.net = net
+        super().__init__(preprocess.channels, corrected, survives_missing_channels)
+        self.preprocess, self.net = preprocess, net
 
     def prepare(self, data: FlareDataModule) -> None:
-        batches = data.in_order("train", NORMALISATION_SAMPLES)
-        self.preprocess.fit(batch.inputs for batch in batches)
+        batches = (
+            batch.inputs.to(self.preprocess.mean.device) for batch in data.in_order("train", NORMALISATION_SAMPLES)
+        )
+        self.preprocess.fit((inputs, self.darkening(inputs.day)) for inputs in batches)
 
     def forward(self, inputs: Inputs, augmentation: Augmentation | None = None) -> Tensor:
         if augmentation is not None:
             inputs = inputs._replace(usable=augmentation.hide(inputs.usable))
         with torch.autocast(inputs.images.device.type, enabled=False):
-            frames = self.preprocess(inputs)
+            frames = self.preprocess(inputs, self.darkening(inputs.day))
             if augmentation is not None:
                 frames = augmentation(frames)
         scores = self.net(frames, inputs.usable)

@@ -1,10 +1,13 @@
-"""Ridge regression on a few features of each channel, fitted in closed form."""
+"""Ridge regression on a few features of each channel, and NOAA's, fitted in closed form."""
 
 from collections.abc import Callable
+from itertools import accumulate
 
 import torch
 from torch import Tensor
 
+from data_prep.channels import NOAA
+from data_prep.noaa import FEATURES
 from flarebench.data.batches import Inputs
 from flarebench.data.datamodule import FlareDataModule
 from flarebench.data.scenarios import JOINT
@@ -13,7 +16,7 @@ from flarebench.networks.features import PER_CHANNEL
 from flarebench.networks.network import Network
 
 MAX_DEVIATIONS = 4.0
-Measure = Callable[[Tensor, Tensor, str], Tensor]  # one channel's frames, which are usable, and its name
+Measure = Callable[[Tensor, Tensor, str, Tensor], Tensor]  # as in `features`
 
 
 class Ridge(Network):
@@ -28,10 +31,12 @@ class Ridge(Network):
     intercept: Tensor
     owner: Tensor
 
-    def __init__(self, channels: tuple[str, ...], measure: Measure, penalty: float) -> None:
-        super().__init__(channels)
+    def __init__(self, channels: tuple[str, ...], measure: Measure, penalty: float, corrected: bool) -> None:
+        super().__init__(channels, corrected)
         self.measure, self.penalty = measure, penalty
-        owner = torch.arange(len(channels)).repeat_interleave(PER_CHANNEL)
+        widths = [len(FEATURES) if name == NOAA else PER_CHANNEL for name in channels]
+        owner = torch.tensor([k for k, width in enumerate(widths) for _ in range(width)])
+        self._columns = [slice(end - width, end) for end, width in zip(accumulate(widths), widths, strict=True)]
         self.register_buffer("owner", owner, persistent=False)  # each feature's channel
         self.register_buffer("mean", torch.zeros(len(owner)))
         self.register_buffer("std", torch.ones(len(owner)))
@@ -50,11 +55,13 @@ class Ridge(Network):
 
     def features(self, inputs: Inputs) -> Tensor:
         """B × features, NaN for a channel without a usable frame."""
-        parts = []
-        with torch.autocast(inputs.images.device.type, enabled=False):
-            for k, name in enumerate(self.channels):
-                values = self.measure(inputs.images[:, k], inputs.usable[:, k], name)
+        parts, offsets = [], self.darkening(inputs.day)
+        with torch.autocast(inputs.day.device.type, enabled=False):
+            for k, name in enumerate(self.image_channels):
+                values = self.measure(inputs.images[:, k], inputs.usable[:, k], name, offsets[:, k])
                 parts.append(values.where(inputs.usable[:, k].any(dim=1, keepdim=True), torch.nan))
+        if NOAA in self.channels:
+            parts.append(inputs.noaa.float())
         return torch.cat(parts, dim=1)
 
     def fit(self, features: Tensor, target: Tensor, weight: Tensor) -> None:
@@ -76,9 +83,10 @@ class Ridge(Network):
             self.weights[subset, used] = torch.linalg.solve(system, relation[used]).to(self.weights.dtype)
 
     def forward(self, inputs: Inputs, augmentation: Augmentation | None = None) -> Tensor:
-        seen = inputs.usable.any(dim=2)
-        subset = (seen * 2 ** torch.arange(seen.shape[1], device=seen.device)).sum(1)
-        return ((self.embed(inputs) * self.weights[subset]).sum(1) + self.intercept).float()
+        features = self.features(inputs)
+        known = ~features.isnan()
+        subset = sum(known[:, columns].any(dim=1).long() * 2**k for k, columns in enumerate(self._columns))
+        return ((self._standardised(features) * self.weights[subset]).sum(1) + self.intercept).float()
 
     def embed(self, inputs: Inputs) -> Tensor:
         return self._standardised(self.features(inputs))

@@ -52,7 +52,7 @@ def _check_model(job: Job) -> None:
         return
     try:
         with torch.device("meta"), warnings.catch_warnings(action="ignore"):  # timm's signatures take anything
-            build_network(model, spec.channels, spec.recipe, download=False)
+            build_network(model, spec.channels, spec.scenario, spec.recipe, spec.darkening, download=False)
     except TypeError as error:
         raise InputError(f"model: {error}. Check the keys under model against {model.name}'s arguments.") from None
 

@@ -50,7 +50,7 @@ def fit(job: Job, threads: int, device: str | None = None) -> None:
         predictions = scoring.prediction_table(data, scores, calibrations)
         trainer.save_checkpoint(folder.best, weights_only=True)
         write_csv(folder.predictions, predictions.assign(synthetic=job.synthetic))
-        write_csv(folder.samples, data.samples)
+        write_csv(folder.samples, data.samples.join(data.pack.noaa().table) if data.pack.has_noaa else data.samples)
         _write_history(job, history.rows, sync=True)
         result = Result(
             format_version=FORMAT_VERSION,
@@ -103,13 +103,13 @@ def build_module(job: Job, machine: Machine) -> FlareModule:
         optimizer=spec.optimizer or None,
         scheduler=spec.scheduler or None,
         augment=spec.augment or None,
+        darkening=spec.darkening,
         download=job.init_from is None,
     )
     if job.init_from:
         trust = [target.partition(".")[0] for target in parts.targets(spec.parts)]  # the config names this code itself
         start, module.card = checkpoint.load(job.init_from, trust)
-        assert isinstance(module.network, Neural) and isinstance(start, Neural)
-        module.network.start_from(start)
+        _neural_part(module.network).start_from(_neural_part(start))
     if job.compile and not spec.model.linear:  # in place, so that checkpoint keys stay the same
         module.network.compile(mode="reduce-overhead" if machine.device.type == "cuda" else None)
     return module
@@ -131,6 +131,10 @@ def build_trainer(job: Job, machine: Machine, history: History, callbacks: list[
         default_root_dir=job.folder.path,
         **arguments,
     )
+
+
+def _neural_part(network: torch.nn.Module) -> Neural:
+    return next(part for part in network.modules() if isinstance(part, Neural))
 
 
 def _keeps_best(job: Job) -> bool:

@@ -11,13 +11,14 @@ from data_prep.plumbing.errors import InputError, check_range, choose
 from flarebench.data.scenarios import scenario_name
 from flarebench.data.splits import FOLDS, PROTOCOLS, SPLITS, held_out_roles
 from flarebench.models.parts import Part
-from flarebench.models.settings import Model, Recipe
+from flarebench.models.settings import Model, Recipe, effective_darkening
 
 # By protocol. Raise one when the same spec would train to another result.
 TRAINING_VERSIONS = {"strict": 1, "test_selected": 2}
 PRECISIONS = ("auto", "32", "bf16", "16")
 PRECISION_ALIASES = {"32-true": "32", "fp32": "32", "bf16-mixed": "bf16", "16-mixed": "16"}
 PARTS = ("loss", "optimizer", "scheduler", "augment", "callbacks", "trainer")
+UNHASHED = "unhashed"  # in a field's metadata: the value that runs had before the field existed
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Spec:
     fold: int = 0
     split_seed: int = 0
     precision: str = "auto"
+    darkening: str = field(default="corrected", metadata={UNHASHED: "raw"})
     loss: Part = field(default_factory=dict)
     optimizer: Part = field(default_factory=dict)
     scheduler: Part = field(default_factory=dict)
@@ -56,6 +58,8 @@ class Spec:
         # Settings that can't matter take one value, so that a sweep over them trains the run once.
         if "validation" not in self.held_out and self.split != "cv":
             self.fold = self.split_seed = 0
+        self.darkening = effective_darkening(self.darkening, self.channels)
+        self.model = self.model.for_channels(self.channels)
         if self.model.linear:
             self.recipe, self.epochs, self.precision = None, 1, "auto"
             for name in PARTS:
@@ -67,7 +71,7 @@ class Spec:
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
         """The reverse of `dataclasses.asdict`, as `result.json` holds it."""
         nested = {"model": Model(**settings["model"]), "recipe": settings["recipe"] and Recipe(**settings["recipe"])}
-        return cls(**{**settings, **nested})
+        return cls(**{"darkening": "raw", **settings, **nested})
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -87,6 +91,8 @@ class Spec:
         settings = asdict(self) | {"model": self.model.config}
         if self.model.linear:
             del settings["epochs"], settings["precision"], settings["recipe"], settings["model"]["pretrained"]
+        if effective_darkening("corrected", self.channels) == "raw":
+            del settings["darkening"]
         return dict(_flatten(settings))
 
     def hashes(self, fingerprints: dict[str, str]) -> tuple[str, str]:
@@ -123,6 +129,8 @@ def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 
 
 def _unhashed(each: Field[Any]) -> Any:
+    if UNHASHED in each.metadata:
+        return each.metadata[UNHASHED]
     return each.default if each.default_factory is MISSING else each.default_factory()
 
 

@@ -35,12 +35,13 @@ def planned(home, *arguments):
         ("-m experiment=paper,fast", 650),
         ("experiment=demo", 8),
         ("experiment=forecaster", 5),
+        ("channel=94,magnetogram darkening=corrected,raw", 3),
         ("split=all seed=0,1", 10),
         ("protocol=test_selected fold=0,1", 1),
         ("hydra/sweeper=basic seed=0,1", 2),
         ("channel=glob(1*) -m seed=range(0,2)", 8),
         ("channel=94+211,211+094,Magnetogram,magnetogram,fused", 3),
-        ("model=glob(*) recipe=fast,paper", 10),
+        ("model=glob(*) recipe=fast,paper", 14),
     ],
 )
 def test_grids(arguments, count, home):

@@ -11,6 +11,7 @@ from scipy.special import logit
 
 from data_prep.pack import Pack
 from flarebench import FlareModule, export, score
+from flarebench.data.batches import days
 from flarebench.forecasting import Forecaster
 from flarebench.forecasting.explain import attribution
 from flarebench.predict import main
@@ -50,8 +51,11 @@ def test_every_source_reproduces_the_runs_predictions(cnn, tree, pack, sample, t
 def test_arrays_forecast_like_files(cnn, pack):
     model, channel = Forecaster.load(cnn), Pack(pack).channel("94")
     images = channel.images(slice(20)) * channel.usable[:20, :, None, None]
-    np.testing.assert_allclose(model.forecast(images).score, model.forecast(pack).score[:20], atol=1e-5)
-    assert model.forecast(images[0]).frames.tolist() == [channel.usable[0].sum()]
+    times = Pack(pack).samples.end[:20]
+    np.testing.assert_allclose(model.forecast(images, times=times).score, model.forecast(pack).score[:20], atol=1e-5)
+    assert model.forecast(images[0], times="2024-05-09").frames.tolist() == [channel.usable[0].sum()]
+    with pytest.raises(ValueError, match="times="):
+        model.forecast(images)
     with pytest.raises(ValueError, match="uint8"):
         model.forecast(images / 255)
 
@@ -222,7 +226,8 @@ def test_onnx_forecasts_like_predict(kind, cnn, sweep, forecaster_runs, pack, tm
     expected, channels = model.forecast(pack), [Pack(pack).channel(name) for name in model.channels]
     for rows in (slice(1), slice(23)):
         inputs = {"images": [c.images(rows) for c in channels], "usable": [c.usable[rows] for c in channels]}
-        _, probability, forecast = session.run(None, {key: np.stack(value, axis=1) for key, value in inputs.items()})
+        inputs = {key: np.stack(value, axis=1) for key, value in inputs.items()}
+        _, probability, forecast = session.run(None, inputs | {"day": days(Pack(pack).samples.end)[rows]})
         for k, name in enumerate(json.loads(session.get_modelmeta().custom_metadata_map["scenarios"])):
             np.testing.assert_allclose(
                 probability[:, k], expected[expected.scenario == name].probability[rows], atol=1e-3

@@ -52,6 +52,7 @@ def trainer(**options):
     [
         ("test_resnet", {}),
         ("physical", {}),
+        ("blend", {"precision": "bf16-mixed"}),
         ("test_resnet", {"precision": "bf16-mixed", "gradient_clip_val": 1, "accumulate_grad_batches": 2}),
         ("test_resnet", {"precision": "16-mixed", "limit_val_batches": 0}),
         ("test_resnet", {"precision": "bf16-true"}),
@@ -103,7 +104,7 @@ def test_the_paper_recipe_matches_a_plain_loop(pack):
     criterion = torch.nn.BCEWithLogitsLoss(pos_weight=torch.tensor((~labels).sum() / labels.sum()))
     optimizer, losses = torch.optim.Adam(plain.parameters(), lr=1e-6, weight_decay=0.01), []
     for batch in data.train_dataloader():
-        planes = model.network.preprocess(batch.inputs).flatten(1, 2)
+        planes = model.network.preprocess(batch.inputs, model.network.darkening(batch.day)).flatten(1, 2)
         assert abs(planes.mean()) < 0.5 < planes.std() < 1.5
         loss = criterion(plain(planes)[:, 0], batch.target)
         optimizer.zero_grad()

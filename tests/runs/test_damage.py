@@ -33,11 +33,11 @@ def test_a_damaged_run_is_named_with_the_way_to_redo_it(name, version, tmp_path,
     out = tmp_path / "runs/stats"
     if version == "today":
         shutil.rmtree(out)
-        trained(tmp_path / "pack", out, "stats")
+        trained(tmp_path / "pack", out, "stats", darkening="raw")
     (path,) = out.rglob(name)
     DAMAGE[name](path)
     expected = f"{name} is missing or damaged. Restore it, or delete the run's folder"
-    arguments = ["data=pack", "out=runs/stats", "channel=94", "model=stats"]
+    arguments = ["data=pack", "out=runs/stats", "channel=94", "model=stats", "darkening=raw"]
     assert expected in run("flarebench.train", *arguments, cwd=tmp_path, ok=False).stderr
     assert expected in refused(predict.main, out, tmp_path / "pack")
     if name == "best.ckpt":

@@ -133,13 +133,14 @@ def test_a_non_finite_loss_fails_the_run(pack, tmp_path):
 
 
 def test_hashes_are_canonical_and_stable():
-    spec, data = Spec("211+094", "m_vs_0", Model("resnet18"), recipe(), 2), {"table": "a"}
+    spec, data = Spec("211+094", "m_vs_0", Model("resnet18"), recipe(), 2, darkening="raw"), {"table": "a"}
     assert spec.hashes(data) == ("19aacfb82b3e", "19aacfb82b3e"), "released runs would train again"
     assert replace(spec, channel="94+211", precision="auto").hashes(data) == spec.hashes(data)
     for change in ({"seed": 1}, {"fold": 1}):
         other = replace(spec, **change).hashes(data)
         assert other[0] != spec.hashes(data)[0] and other[1] == spec.hashes(data)[1]
     changes = [{"epochs": 3}, {"recipe": recipe(lr=1e-4)}, {"split": "cv"}, {"split_seed": 1}, {"precision": "32"}]
+    changes += [{"darkening": "corrected"}, {"loss": {"_target_": "a.B"}}, {"trainer": {"max_steps": 1}}]
     groups = {replace(spec, **change).hashes(data)[1] for change in [{}, *changes]} | {spec.hashes({"table": "b"})[1]}
     assert len(groups) == len(changes) + 2
 

@@ -7,7 +7,9 @@ template: |
   Train one run, or with commas a sweep: channel=94,211 model=densenet121
   The same command again skips finished runs and resumes the others.
 
-    channel    94 131 171 193 211 304 335 1700 continuum magnetogram; 94+211; fused
+    channel    94 131 171 193 211 304 335 1700 continuum magnetogram; 94+211; fused;
+               noaa; 94+noaa
+    darkening  corrected raw
     scenario   m_vs_0 c_vs_0 m_vs_c c_plus m_plus joint; x_plus, m5_plus, ...
     protocol   strict test_selected
     split      official cv chronological all

@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /recipe: small
+
+model:
+  name: blend
