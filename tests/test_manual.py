@@ -9,12 +9,11 @@ import nbformat
 import pytest
 
 from data_prep.demo import demo_tree
-from tests.helpers import REPO, SMALL, results, run
+from tests.helpers import REPO, SMALL, read_csv, results, run
 
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ("data", "training", "sweeps", "wandb", "verification"))]
-PAGES += [
-    f"docs/{name}.md" for name in ("study", "forecasting", "fits", "noaa", "architecture", "results", "performance")
-]
+# In the order of reading: a page may use what an earlier one has made.
+FIRST = [f"docs/{name}.md" for name in ("data", "training", "own", "sweeps", "wandb", "verification", "forecasting")]
+PAGES = list(dict.fromkeys(["README.md", *FIRST, *(f"docs/{path.name}" for path in sorted(REPO.glob("docs/*.md")))]))
 MOST_TRAINED = 5  # larger sweeps are only planned
 
 
@@ -25,6 +24,7 @@ def home(tmp_path_factory):
     (home / "path/to").mkdir(parents=True)
     (home / "path/to/SDOBenchmark").symlink_to(tree)
     shutil.copytree(min((tree / "test/90012").iterdir()), home / "path/to/sample")
+    (home / "examples").symlink_to(REPO / "examples")
     return home
 
 
@@ -50,22 +50,21 @@ def test_the_documented_commands_work(home, monkeypatch):
     for page in PAGES:
         for language, block in re.findall(r"```(\w+)\n(.*?)```", (REPO / page).read_text(), re.DOTALL):
             if language == "yaml":
-                name, text = block.removeprefix("# ").split("\n", 1)
-                (home / name).parent.mkdir(parents=True)
-                (home / name).write_text(text)
+                preset = home / block.splitlines()[0].removeprefix("# ")
+                preset.parent.mkdir(parents=True, exist_ok=True)
+                preset.write_text(block)
             elif language == "python":
                 (home / "example.py").write_text(block)
                 run("example", cwd=home)
             elif language == "sh":
-                for line in block.splitlines():
+                for line in block.replace("\\\n", "").splitlines():
                     follow(line, home, seen)
-    assert len(seen) > 12 and all(
-        (home / name).exists() for name in ("report/index.html", "model.onnx", "one_explained")
-    )
+    made = ("report/index.html", "model.onnx", "one_explained", "mine_report/index.html", "mine.csv", "mine.onnx")
+    assert len(seen) > 12 and all((home / name).exists() for name in made)
+    assert set(read_csv(home / "mine_report/scores.csv").model) >= {"gru", "stats"}
 
 
 def test_every_page_is_listed_and_links_resolve():
-    assert {str(path.relative_to(REPO)) for path in (REPO / "docs").glob("*.md")} == set(PAGES[1:])
     for page in PAGES:
         assert page == "README.md" or page in (REPO / "README.md").read_text()
         for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", (REPO / page).read_text()):
