@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, full_size, packing, prediction, training
+from benchmarks import commands, floor, full_size, packing, prediction, training
 from benchmarks.measure import Bench, command
 from data_prep.demo import demo_tree
 from data_prep.plumbing.parallel import cores
@@ -15,6 +15,7 @@ PARTS = {
     "pack": packing.report,
     "commands": commands.report,
     "predict": prediction.report,
+    "floor": floor.report,
     "full": full_size.report,
 }
 
@@ -22,7 +23,9 @@ PARTS = {
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--source", type=Path, help="a dataset's folder (default: synthetic images)")
-    parser.add_argument("--labels", type=Path, help="a folder with the full training.csv and test.csv, for `full`")
+    parser.add_argument(
+        "--labels", type=Path, help="a folder with the full training.csv and test.csv, for `floor` and `full`"
+    )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--networks", nargs="+", default=["resnet50", "googlenet", "densenet121"])
     parser.add_argument("--samples", type=int, default=256, help="the most training samples in a timed epoch")

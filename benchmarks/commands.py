@@ -20,4 +20,5 @@ def report(bench):
         return bench.train(out, "model=stats", "channel=94", "scenario=m_vs_c", f"seed=range({jobs})").seconds
 
     many, one = sweep("many", JOBS + 1), sweep("one", 1)
+    yield f"one run of model=stats: {one:.1f} s"
     yield f"each further job of model=stats, with its fit and W&B offline: {(many - one) / JOBS:.2f} s"

@@ -54,16 +54,24 @@ def _grid_of_runs(templates, out):
             (folder / "result.json").write_text(json.dumps(result | identity | {"settings": settings, "files": files}))
 
 
+def full_tree(bench):
+    """The full dataset's table, with the source's images. It is made once."""
+    root = bench.work / "full"
+    if not root.exists():
+        tables = {split: (bench.labels / f"{split}.csv").read_bytes() for split in ("training", "test")}
+        parts = (read_meta_data(data, split, True).assign(split=split) for split, data in tables.items())
+        linked_tree(bench, pd.concat(parts), root)
+    return root
+
+
 def report(bench):
     if bench.labels is None:
         yield "full size: skipped, for want of --labels"
         return
-    tables = {split: (bench.labels / f"{split}.csv").read_bytes() for split in ("training", "test")}
-    samples = pd.concat(read_meta_data(data, split, True).assign(split=split) for split, data in tables.items())
-    tree, full = linked_tree(bench, samples, bench.work / "full"), replace(bench, pack=bench.work / "full-pack")
+    tree, full = full_tree(bench), replace(bench, pack=bench.work / "full-pack")
     small = command("data_prep", bench.source, "--out", bench.work / "small-pack")
     large = command("data_prep", tree, "--out", full.pack)
-    yield f"{len(samples) / len(Pack(bench.pack).samples):.1f} times the samples: {len(samples)}"
+    yield f"samples: {len(Pack(bench.pack).samples)} → {len(Pack(full.pack).samples)}"
     yield f"packing ten channels: {small} → {large}"
     work = {
         "an epoch on all ten channels (resnet18, 32 px)": [
@@ -72,6 +80,7 @@ def report(bench):
             "epochs=1",
             "recipe.image_size=32",
         ],
+        "a fold of model=physical on five channels": ["experiment=forecaster", "model=physical", "fold=0"],
         "a fold of experiment=forecaster": ["experiment=forecaster", "fold=0"],
     }
     for title, overrides in work.items():

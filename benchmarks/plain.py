@@ -34,13 +34,18 @@ class Jpegs(Dataset):
         return torch.from_numpy(planes), self.labels[index]
 
 
-def loader(source, samples, shuffle=False):
+def loader(source, samples):
     workers = {"num_workers": min(cores(), 8), "multiprocessing_context": multiprocessing.get_context("fork")}
     batches = DataLoader(
-        Jpegs(source, samples), 16, shuffle, pin_memory=DEVICE.type == "cuda", persistent_workers=True, **workers
+        Jpegs(source, samples), 16, pin_memory=DEVICE.type == "cuda", persistent_workers=True, **workers
     )
     iter(batches)  # start the workers now: over a full epoch that cost would vanish
     return batches
+
+
+def preloaded(source, samples):
+    """So that a baseline's epoch loads nothing."""
+    return [(images.to(DEVICE), labels.to(DEVICE)) for images, labels in DataLoader(Jpegs(source, samples), 16)]
 
 
 def network(name):
@@ -69,7 +74,7 @@ def plain_epoch(net, training, validation):
     optimizer = adam(net.train())
     for images, labels in training:
         optimizer.zero_grad()
-        loss(net, images.to(DEVICE, non_blocking=True), labels.to(DEVICE, non_blocking=True)).backward()
+        loss(net, images, labels).backward()
         optimizer.step()
     forward(net, validation)
 
@@ -99,4 +104,4 @@ def stock_epoch(net, training, validation):
     }
     with warnings.catch_warnings(action="ignore"):
         trainer = pl.Trainer(devices=1, precision="bf16-mixed", max_epochs=1, num_sanity_val_steps=0, **quiet)
-        trainer.fit(Stock(net), training, validation)
+        trainer.fit(Stock(net), *(DataLoader(batches, None) for batches in (training, validation)))

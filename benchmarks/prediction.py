@@ -32,7 +32,8 @@ def report(bench):
     tree, out = linked_tree(bench, samples, bench.work / "thousand"), bench.work / "forecasts.csv"
     sample = next(tree.glob("*/*/*"))
     for name in bench.networks:
-        bench.train(f"predict-{name}", "channel=94", "scenario=m_vs_c", f"model.name={name}", "epochs=1")
+        whole_frames = ["recipe.crop=256", "epochs=1", "+trainer.limit_train_batches=2"]  # the plain loop's work
+        bench.train(f"predict-{name}", "channel=94", "scenario=m_vs_c", f"model.name={name}", *whole_frames)
         (checkpoint,) = (bench.work / f"predict-{name}").rglob("best.ckpt")
         plain, ours = isolated(_plain, tree, samples, name), isolated(_ours, tree, checkpoint, sample)
         cold = command("flarebench.predict", checkpoint, sample, "--out", out)
