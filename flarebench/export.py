@@ -4,6 +4,7 @@ import argparse
 
 from data_prep.plumbing.errors import require_extra, short_errors
 from data_prep.plumbing.files import user_path
+from data_prep.plumbing.imports import lasting_imports
 from data_prep.plumbing.outputs import Outputs
 
 
@@ -18,8 +19,9 @@ def main(argv: list[str] | None = None) -> None:
     Outputs(args.out.parent, "export").claim(args.out)
     require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
 
-    from flarebench.forecasting import Forecaster
-    from flarebench.forecasting.onnx_model import export
+    with lasting_imports():
+        from flarebench.forecasting import Forecaster
+        from flarebench.forecasting.onnx_model import export
 
     model = Forecaster.load(args.model, args.group, precision="32", device="cpu", trust=args.trust)
     difference = export(model, args.out)

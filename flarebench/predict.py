@@ -5,6 +5,7 @@ import sys
 
 from data_prep.plumbing.errors import InputError, require_extra, short_errors
 from data_prep.plumbing.files import csv_text, user_path
+from data_prep.plumbing.imports import lasting_imports
 from data_prep.plumbing.outputs import Outputs
 
 MOST_PRINTED = 10
@@ -50,9 +51,10 @@ def main(argv: list[str] | None = None) -> None:
     if args.explain:
         require_extra("explain", "captum")
 
-    from flarebench.forecasting import Forecaster
+    with lasting_imports():
+        from flarebench.forecasting import Forecaster
 
-    model = Forecaster.load(args.model, args.group, args.precision, args.device, args.trust)
+        model = Forecaster.load(args.model, args.group, args.precision, args.device, args.trust)
     if args.event_rate is not None:
         model = model.with_event_rate(args.event_rate)
     table = model.forecast(args.source, args.noaa)

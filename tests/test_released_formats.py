@@ -22,9 +22,8 @@ def released(tmp_path_factory):
 
 
 def train(released, arguments):
-    return run(
-        "flarebench.train", "data=pack", "wandb.mode=disabled", "darkening=raw", *arguments.split(), cwd=released
-    )
+    as_it_was = ["darkening=raw", "recipe.crop=256"]
+    return run("flarebench.train", "data=pack", "wandb.mode=disabled", *as_it_was, *arguments.split(), cwd=released)
 
 
 def test_the_pack_opens(released):

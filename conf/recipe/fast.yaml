@@ -1,5 +1,5 @@
 # @package _global_
-# Few epochs at full size: magnetograms lose skill when shrunk.
+# Few epochs on the region's core, at full resolution: magnetograms lose skill when shrunk.
 epochs: 5
 recipe:
   name: fast
@@ -8,6 +8,7 @@ recipe:
   lr: 3.0e-4
   weight_decay: 0.05
   batch_size: 16
+  crop: 160
   image_size: 256
   keep: last
   flips: true

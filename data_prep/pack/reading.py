@@ -55,23 +55,29 @@ class Channel:
     fingerprint: str
     synthetic: bool
     masks: dict[str, np.ndarray]
+    first_byte: int  # of the images, which lie in one block
 
     @property
     def usable(self) -> np.ndarray:
         return is_usable(**self.masks)
 
     def images(self, rows: np.ndarray | slice) -> np.ndarray:
-        """The images of some samples. `rows` must ascend."""
-        with _open(self.path) as file:
-            return file["images"][rows]
+        """The images of some samples. Plain reads are three times as fast as h5py's, and let other threads run."""
+        rows = np.arange(len(self.masks["present"]))[rows]
+        images = np.empty((len(rows), STEPS, SIZE, SIZE), np.uint8)
+        with self.path.open("rb") as file:
+            for row, sample in zip(rows.tolist(), images, strict=True):
+                file.seek(self.first_byte + row * sample.nbytes)
+                if file.readinto(sample.data) < sample.nbytes:
+                    raise _damaged(self.path, "it is cut short")
+        return images
 
     def verify_pixels(self) -> None:
         """Read every pixel and compare with the hash that the fingerprint covers."""
         found = xxhash.xxh3_128()
+        for first in range(0, len(self.masks["present"]), 16):
+            found.update(self.images(slice(first, first + 16)).data)
         with _open(self.path) as file:
-            images = file["images"]
-            for first in range(0, len(images), 16):
-                found.update(images[first : first + 16])
             if found.hexdigest() != file.attrs["pixel_hash"]:
                 raise _damaged(self.path, "its pixels don't match its fingerprint")
 
@@ -144,11 +150,12 @@ class Pack:
             found = channel_fingerprint(attrs["pixel_hash"], masks, ids, synthetic)
             found_layout = [(file[key].shape, file[key].dtype) for key in ("images", *MASKS)]
             layout = [((len(ids), STEPS, SIZE, SIZE), np.uint8), *(((len(ids), STEPS), bool) for _ in MASKS)]
-            if found != attrs["fingerprint"] or found_layout != layout:
+            first_byte = file["images"].id.get_offset()
+            if found != attrs["fingerprint"] or found_layout != layout or first_byte is None:
                 raise _damaged(path, "its contents don't match its fingerprint")
             if attrs["channel"] != name:
                 raise _damaged(path, f"it holds channel {attrs['channel']}")
-        return Channel(path, found, synthetic, masks)
+        return Channel(path, found, synthetic, masks, first_byte)
 
 
 @contextmanager

@@ -65,8 +65,8 @@ def to_job(values: Values, planner: Planner) -> Job:
     spec = Spec(**settings)
     data = demo_pack() if values["data"] == "demo" else user_path(values["data"])
     init_from = user_path(values["init_from"]) if values["init_from"] else None
-    tracking = Tracking(**values["wandb"])
-    return planner.plan(spec, data, user_path(values["out"]), init_from, values["compile"], tracking, values["logger"])
+    options = {key: values[key] for key in ("compile", "save_every", "logger")}
+    return planner.plan(spec, data, user_path(values["out"]), init_from, wandb=Tracking(**values["wandb"]), **options)
 
 
 def plain(values: Values) -> Values:

@@ -8,6 +8,7 @@ from omegaconf import MISSING
 
 from data_prep.plumbing.errors import choose
 from flarebench.models.settings import Recipe
+from flarebench.runs.job import SAVE_EVERY
 from flarebench.runs.spec import PARTS
 from flarebench.training.tracking import Tracking
 
@@ -39,6 +40,7 @@ class Config:
     logger: dict[str, Any] = field(default_factory=dict)
     trainer: dict[str, Any] = field(default_factory=dict)
     compile: bool = False
+    save_every: float = SAVE_EVERY
     gpus: Any = None
     jobs_per_device: int | None = None
     dry_run: bool = False

@@ -44,6 +44,15 @@ class Batch(NamedTuple):
     def inputs(self) -> Inputs:
         return Inputs(self.images, self.usable, self.day, self.noaa)
 
+    def to(self, device: torch.device) -> "Batch":
+        to_gpu = device.type == "cuda"
+        return Batch._make(
+            field.to(device, non_blocking=to_gpu) if isinstance(field, Tensor) else field for field in self
+        )
+
+    def pinned(self) -> "Batch":
+        return Batch._make(field.pin_memory() if isinstance(field, Tensor) else field for field in self)
+
 
 def days(times: ArrayLike) -> np.ndarray:
     return np.asarray(times, "datetime64[ns]").astype("datetime64[D]").astype(np.int64)

@@ -16,6 +16,7 @@ from data_prep.plumbing.files import user_path
 from flarebench.data.batches import EVAL_BATCH, Batch, Batches
 from flarebench.data.dataset import FlareDataset
 from flarebench.data.fingerprints import pack_fingerprints
+from flarebench.data.prefetching import PrefetchingLoader
 from flarebench.data.scenarios import scenario_name, trains_on
 from flarebench.data.splits import FOLDS, PROTOCOLS, ROLES, SPLITS, assign_roles, check_classes, held_out_roles
 
@@ -113,14 +114,19 @@ class FlareDataModule(LightningDataModule):
     def predict_dataloader(self) -> DataLoader[Batch]:
         return self.in_order("test")
 
+    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
+        return batch.to(device)  # Lightning's own would walk through the ids
+
     def _device(self) -> torch.device:
         return self.trainer.strategy.root_device if self.trainer else torch.device("cpu")
 
     def _loader(self, rows: np.ndarray, batches: Batches) -> DataLoader[Batch]:
-        return DataLoader(
+        streamed = self._device().type == "cuda" and not self._on_gpu
+        return (PrefetchingLoader if streamed else DataLoader)(
             self._everything.subset(rows),
             batch_size=None,
             sampler=batches,
-            pin_memory=self._device().type == "cuda" and not self._on_gpu,
+            collate_fn=Batch._make,  # the dataset gives whole batches
+            pin_memory=streamed,
             generator=torch.Generator(),  # or making an iterator would draw from the one that dropout uses
         )

@@ -8,7 +8,6 @@ from data_prep.channels import NOAA, STEPS, image_channels
 from flarebench.data.scenarios import JOINT
 from flarebench.models import parts
 from flarebench.models.settings import BLEND, CORE, PHYSICAL, STATS, Model, Recipe
-from flarebench.networks.cnn import Cnn
 from flarebench.networks.combined import Blend, Residual
 from flarebench.networks.core import Core
 from flarebench.networks.features import physical_measures, pixel_statistics
@@ -48,6 +47,8 @@ def _net(model: Model, channels: tuple[str, ...], image_size: int, download: boo
     if model.name in (CORE, BLEND):
         magnetogram = channels.index("magnetogram") if "magnetogram" in channels else None
         return Core(len(channels), STEPS, magnetogram, **arguments)
+    from flarebench.networks.cnn import Cnn  # timm takes a second to import
+
     if not download:
         for source_of_weights in ("checkpoint_path", "weights"):
             arguments.pop(source_of_weights, None)

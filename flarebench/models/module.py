@@ -74,6 +74,7 @@ class FlareModule(LightningModule):
         self.card: ModelCard | None = None
         self.data: FlareDataModule | None = None
         self.train_scores, self.held_out_scores = EpochScores(), EpochScores()
+        self.train_losses: list[Tensor] = []
 
         # Plain values only, so that a checkpoint loads without unpickling objects.
         named = {"loss": loss, "optimizer": optimizer, "scheduler": scheduler, "augment": augment}
@@ -147,13 +148,16 @@ class FlareModule(LightningModule):
         self.card.precision = "bf16" if self.trainer.precision.startswith("bf16") else "32"
         self.card.calibrations = {}
 
+    def on_train_epoch_start(self) -> None:
+        self.train_losses.clear()
+
     def training_step(self, batch: Batch, index: int) -> Tensor | None:
         if not self.automatic_optimization:  # `prepare` has done all the fitting
             return None
         scores = self.network(batch.inputs, self.augmentation)
         loss = self.loss(scores, batch.target.float())
         self.train_scores.update(scores, batch)
-        self.log("train_loss", loss, on_step=False, on_epoch=True, prog_bar=True, sync_dist=True, batch_size=1)
+        self.train_losses.append(loss.detach())  # `self.log` on every step would cost a quarter of all but the network
         return loss
 
     def validation_step(self, batch: Batch, index: int) -> None:
@@ -170,7 +174,8 @@ class FlareModule(LightningModule):
     def on_train_epoch_end(self) -> None:
         # Reading these syncs processes. It has to come first, as the first process's progress bar has read them.
         logged = self.trainer.callback_metrics
-        if self.train_scores.update_called:
+        if self.train_losses:
+            self.log("train_loss", torch.stack(self.train_losses).mean(), prog_bar=True, sync_dist=True)
             self._log_skill("train")
         # Lightning would step these after the epoch's checkpoint, and a resumed run would miss that step.
         for config in self.trainer.lr_scheduler_configs:

@@ -62,6 +62,11 @@ class Model:
         return self.name in LINEAR
 
     @property
+    def is_cnn(self) -> bool:
+        """Whether it is GoogLeNet or one of timm's."""
+        return not self.target and self.name not in (*LINEAR, CORE, BLEND)
+
+    @property
     def default_recipe(self) -> str:
         return "small" if self.name in (CORE, BLEND) else "fast"
 

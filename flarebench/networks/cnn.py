@@ -9,6 +9,7 @@ import torchvision
 from torch import Tensor, nn
 
 from data_prep.plumbing.errors import InputError
+from flarebench.networks.neural import spread_over_planes
 
 GOOGLENET = "googlenet"
 
@@ -54,11 +55,6 @@ def _timm_network(
             weight = net.get_parameter(f"{stem}.weight").data
             weight.copy_(weight[:, :3].mean(dim=1, keepdim=True).expand_as(weight))
     return net, getattr(net, "head_hidden_size", net.num_features)
-
-
-def spread_over_planes(weight: Tensor, planes: int) -> Tensor:
-    """A first convolution for another number of planes, with the same response to a grey image."""
-    return weight.sum(dim=1, keepdim=True).repeat(1, planes, 1, 1) / planes
 
 
 def _googlenet(planes: int, pretrained: bool, arguments: dict[str, Any]) -> nn.Module:

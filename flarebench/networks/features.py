@@ -52,11 +52,18 @@ def _magnetic_complexity(core: Tensor) -> Tensor:
     The first is the polarity inversion line of Schrijver's R (2007), unweighted because the images clip at 250 G.
     """
     field = functional.avg_pool2d(core, 2) / ZERO_FIELD - 1
-    north, south = (functional.max_pool2d(sign * field, 3, 1, 1) > STRONG_FIELD for sign in (1, -1))
+    north, south = _widened(field > STRONG_FIELD), _widened(field < -STRONG_FIELD)
     line = (north & south).float()
     densest = functional.avg_pool2d(line, 16, 8).amax((2, 3)) * 16**2
     flux = (field.abs() * (field.abs() > STRONG_FIELD)).sum((2, 3))
     return torch.stack([line.sum((2, 3)), densest, flux], dim=2).log1p()
+
+
+def _widened(mask: Tensor) -> Tensor:
+    """By one cell in all eight directions. On a CPU this is many times faster than max-pooling."""
+    mask = functional.pad(mask, (1, 1, 1, 1))
+    mask = mask[..., :-2, :] | mask[..., 1:-1, :] | mask[..., 2:, :]
+    return mask[..., :-2] | mask[..., 1:-1] | mask[..., 2:]
 
 
 def _mean_over_time(values: Tensor, usable: Tensor) -> Tensor:

@@ -7,7 +7,6 @@ from data_prep.plumbing.errors import InputError
 from flarebench.data.batches import Inputs
 from flarebench.data.datamodule import FlareDataModule
 from flarebench.networks.augmentation import Augmentation
-from flarebench.networks.cnn import spread_over_planes
 from flarebench.networks.network import Network
 from flarebench.networks.preprocess import Preprocess
 
@@ -65,3 +64,8 @@ class Neural(Network):
             if key in ours and weight.ndim == 4 and weight.shape[1] != ours[key].shape[1]:
                 theirs[key] = spread_over_planes(weight, ours[key].shape[1])
         self.net.load_state_dict(theirs)
+
+
+def spread_over_planes(weight: Tensor, planes: int) -> Tensor:
+    """A first convolution for another number of planes, with the same response to a grey image."""
+    return weight.sum(dim=1, keepdim=True).repeat(1, planes, 1, 1) / planes

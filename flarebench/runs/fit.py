@@ -36,10 +36,10 @@ def fit(job: Job, threads: int, device: str | None = None) -> None:
     data = load_data(job)
     module = build_module(job, machine)
     with _wandb_run(job) as wandb:
-        history, best, resume = History(), KeepBest(), Resume(folder.last)
+        history, best, resume = History(), KeepBest(), Resume(folder.last, job.save_every)
         show = ShowHistory(history, partial(_write_history, job), wandb.log_history)
         callbacks = [best] if _keeps_best(job) else []
-        trainer = build_trainer(job, machine, history, [*callbacks, resume, show])
+        trainer = build_trainer(job, machine, history, [*callbacks, show, resume])
         trainer.fit(module, data, ckpt_path=resume.checkpoint(), weights_only=True)
         if not history.rows:
             raise InputError("No epoch was trained. Check the limits under trainer.")

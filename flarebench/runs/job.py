@@ -4,10 +4,12 @@ import re
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from data_prep.pack import Pack
+from data_prep.plumbing.errors import check_range
 from flarebench.data.fingerprints import is_synthetic, pack_fingerprints
 from flarebench.data.splits import assign_roles, check_classes
 from flarebench.models import parts
@@ -16,6 +18,8 @@ from flarebench.runs.result import Identity
 from flarebench.runs.sources import code_fingerprints
 from flarebench.runs.spec import Spec
 from flarebench.training.tracking import Tracking
+
+SAVE_EVERY = 60.0  # seconds between a run's resume states
 
 
 @dataclass
@@ -28,10 +32,12 @@ class Job:
     init_from: Path | None = None
     keep_roles: dict[str, str] | None = None  # of the regions that `init_from` has seen
     compile: bool = False
+    save_every: float = SAVE_EVERY
     wandb: Tracking = field(default_factory=Tracking)
     logger: parts.Part = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        check_range("save_every", self.save_every, 0)
         spec = self.spec
         run, self.group = spec.hashes(self.fingerprints)
         model = re.sub(r"[^\w.-]|^\.", "_", spec.model.name)
@@ -83,16 +89,8 @@ class Planner:
         self._roles = cache(self._deal)
         self._check_classes = cache(self._check)
 
-    def plan(
-        self,
-        spec: Spec,
-        data: Path,
-        out: Path,
-        init_from: Path | None = None,
-        compile: bool = False,
-        wandb: Tracking | None = None,
-        logger: parts.Part | None = None,
-    ) -> Job:
+    def plan(self, spec: Spec, data: Path, out: Path, init_from: Path | None = None, **options: Any) -> Job:
+        """`options` are the fields of `Job` that don't change a result, such as `wandb`."""
         pack = self._pack(data)
         fingerprints = pack_fingerprints(pack, spec.channels) | code_fingerprints(parts.targets(spec.parts))
         synthetic, keep_roles = is_synthetic(pack, spec.channels), None
@@ -105,8 +103,7 @@ class Planner:
             start = check_start(init_from, spec, pack.samples)
             fingerprints["init_from"], keep_roles = start.fingerprint, start.keep_roles
             synthetic |= start.synthetic
-        tracking = wandb or Tracking()
-        return Job(spec, data, out, fingerprints, synthetic, init_from, keep_roles, compile, tracking, logger or {})
+        return Job(spec, data, out, fingerprints, synthetic, init_from, keep_roles, **options)
 
     def _deal(self, data: Path, deal: tuple[str, int, int, str]) -> np.ndarray:
         return assign_roles(self._pack(data).samples, *deal)

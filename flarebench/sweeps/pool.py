@@ -3,7 +3,6 @@
 A process per job keeps memory flat and a crash contained. Forking it after the imports makes that cheap.
 """
 
-import gc
 import importlib
 import multiprocessing
 import os
@@ -22,6 +21,7 @@ from typing import Any, NamedTuple
 
 from filelock import Timeout
 
+from data_prep.plumbing.imports import lasting_imports
 from flarebench.runs.attempt import cause, tidy, train
 from flarebench.runs.job import Job
 from flarebench.sweeps.slots import Devices, Slot, make_slots
@@ -30,6 +30,7 @@ from flarebench.training.tracking import import_wandb
 
 BUSY = 75  # exit code: another sweep holds the run
 RETRY_SECONDS = 1.0
+SECONDS_TO_SAVE = 10.0
 Work = Callable[[Job, int, bool, str], None]
 CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
@@ -41,7 +42,7 @@ class Worker(NamedTuple):
 
 
 def run_in_pool(jobs: Sequence[Job], devices: Devices, view: View) -> None:
-    _preload(tracked=any(job.wandb.mode != "disabled" for job in jobs))
+    _preload(jobs)
     run_jobs(jobs, make_slots(devices, _in_a_child), view)
 
 
@@ -64,18 +65,31 @@ def run_jobs(jobs: Sequence[Job], slots: Sequence[Slot], view: View, work: Work 
                         view.ended(worker.job, failure)
             view.update([(slots[index].device, worker.job) for index, worker in sorted(workers.items())])
     finally:
-        for worker in workers.values():
-            worker.process.kill()  # every epoch is on disk, and files are replaced whole
-        for worker in workers.values():
-            worker.process.join()
+        _stop([worker.process for worker in workers.values()])
 
 
-def _preload(tracked: bool) -> None:
-    importlib.import_module("flarebench.runs.fit")
-    if tracked:
-        with suppress(Exception):  # the job notes it and goes on
-            import_wandb()
-    gc.freeze()  # or each worker's collector would touch, and so copy, every imported object
+def _stop(processes: Sequence[BaseProcess]) -> None:
+    """Give jobs a moment to save. After that they can be killed, as files are replaced whole."""
+    deadline = time.monotonic() + SECONDS_TO_SAVE
+    try:
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            process.join(max(0, deadline - time.monotonic()))
+    finally:
+        for process in processes:
+            process.kill()
+            process.join()
+
+
+def _preload(jobs: Sequence[Job]) -> None:
+    with lasting_imports():
+        importlib.import_module("flarebench.runs.fit")
+        if any(job.spec.model.is_cnn for job in jobs):
+            importlib.import_module("flarebench.networks.cnn")
+        if any(job.wandb.mode != "disabled" for job in jobs):
+            with suppress(Exception):  # the job notes it and goes on
+                import_wandb()
 
 
 def _in_a_child(function: Callable[..., Any], *arguments: Any) -> Any:

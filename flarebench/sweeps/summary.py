@@ -29,10 +29,7 @@ def _axes(jobs: Sequence[Job]) -> pd.DataFrame:
 
 def dry_run(jobs: Sequence[Job], slots: int) -> str:
     pending = [job for job in jobs if not job.folder.finished]
-    states = [
-        "done" if job.folder.finished else f"resume at epoch {done}" if (done := job.folder.epochs_done()) else "to run"
-        for job in jobs
-    ]
+    states = ["done" if job.folder.finished else "to resume" if job.folder.last.exists() else "to run" for job in jobs]
     table = _axes(jobs).assign(state=states, folder=[str(job.folder.path) for job in jobs])
     sizes = sorted(WEIGHTS_MB.get(job.spec.model.name, OTHER_WEIGHTS_MB) for job in pending)
     needed = (sum(sizes) + TABLES_MB * len(sizes) + RESUME_STATE * sum(sizes[-slots:])) / 1000

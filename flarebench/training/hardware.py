@@ -25,11 +25,11 @@ def choose_device(name: str | None = None) -> torch.device:
 
 
 def choose_precision(precision: str, device: torch.device) -> str:
-    """`auto` means bf16 only where the hardware has it: emulated, it is slower than fp32."""
+    """`auto` means bf16 only where the hardware has it: emulated, it is slower than fp32. Older GPUs get fp16."""
     if precision != "auto":
         return precision
     if device.type == "cuda":
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "32"
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "16"
     return "bf16" if torch.cpu._is_avx512_bf16_supported() else "32"
 
 

@@ -63,7 +63,7 @@ class History(Checkpoint):
 
 
 class ShowHistory(Checkpoint):
-    """Hands the rows to files and services. It comes after `Resume`, so they never show an epoch that could be lost."""
+    """Hands the rows to files and services after each epoch."""
 
     def __init__(self, history: History, *outputs: Callable[[list[Row]], None]) -> None:
         self.history, self.outputs = history, outputs

@@ -1,7 +1,8 @@
-"""Going on from the last finished epoch."""
+"""Going on from the last saved epoch."""
 
 import logging
 import signal
+import time
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +28,15 @@ class AtomicIO(TorchCheckpointIO):
 
 
 class Resume(Checkpoint):
-    """Saves `path` after each epoch, with whether a callback has stopped the run, which Lightning forgets."""
+    """Saves `path` after an epoch, once `every` seconds have passed. SIGTERM waits for epochs that it would lose.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    It also remembers whether a callback has stopped the run, which Lightning forgets.
+    """
+
+    def __init__(self, path: Path, every: float) -> None:
+        self.path, self.every = path, every
         self.stopped = False
+        self._saved_at, self._unsaved, self._terminated = time.monotonic(), False, False
         self._on_sigterm = signal.getsignal(signal.SIGTERM)
 
     def checkpoint(self) -> Path | None:
@@ -49,12 +54,31 @@ class Resume(Checkpoint):
         trainer.should_stop = self.stopped
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        # Lightning turns SIGTERM into exit code 0, and overrides submitit's handling of it.
-        signal.signal(signal.SIGTERM, self._on_sigterm)
+        # In place of Lightning's handler, which turns SIGTERM into exit code 0, and overrides submitit's.
+        signal.signal(signal.SIGTERM, self._note_sigterm)
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self.stopped = trainer.should_stop
-        trainer.save_checkpoint(self.path, weights_only=False)
+        self.stopped, self._unsaved = trainer.should_stop, True
+        if self._terminated or time.monotonic() - self._saved_at >= self.every:
+            trainer.save_checkpoint(self.path, weights_only=False)
+            self._saved_at, self._unsaved = time.monotonic(), False
+        if self._terminated:
+            self._pass_on_sigterm()
+
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        signal.signal(signal.SIGTERM, self._on_sigterm)
+        if self._terminated:
+            self._pass_on_sigterm()
+
+    def _note_sigterm(self, *_: object) -> None:
+        self._terminated = True
+        if not self._unsaved:
+            self._pass_on_sigterm()
+
+    def _pass_on_sigterm(self) -> None:
+        self._terminated = False
+        signal.signal(signal.SIGTERM, self._on_sigterm)
+        signal.raise_signal(signal.SIGTERM)
 
     def state_dict(self) -> dict[str, Any]:
         return {"stopped": self.stopped}

@@ -91,6 +91,7 @@ def test_resuming_is_exact_with_early_stopping_and_a_plateau_schedule(pack, tmp_
         f"data={pack}",
         *GRU,
         "epochs=30",
+        "save_every=0",
         "wandb.mode=disabled",
         "+augment={_target_:tests.parts.Noise,scale:0.5}",
         "+scheduler={_target_:torch.optim.lr_scheduler.ReduceLROnPlateau,patience:0,threshold:0.9,factor:0.5}",

@@ -1,6 +1,8 @@
 import errno
+import itertools
 import shutil
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
@@ -19,6 +21,7 @@ from flarebench.models.settings import Model
 from flarebench.runs import sources
 from flarebench.runs.attempt import train
 from flarebench.runs.spec import Spec, canonical
+from flarebench.training import resume
 from flarebench.training.resume import Resume
 from flarebench.verification.skill import best_tss
 from tests.helpers import plan, read_csv, recipe, results, run, trained
@@ -93,7 +96,7 @@ def test_test_selected_picks_epoch_and_threshold_on_test_and_says_so(pack, tmp_p
 def test_resume_is_exact_after_a_full_disk(stop_after, pack, tmp_path, monkeypatch):
     """GoogLeNet has dropout, and the recipe flips and hides frames, so every random stream matters."""
     settings = {"model": "googlenet", "epochs": 3, "recipe": recipe(frame_dropout=0.2)}
-    job, writes, save = plan(pack, tmp_path / "resumed", **settings), [], torch.save
+    job, writes, save = replace(plan(pack, tmp_path / "resumed", **settings), save_every=0), [], torch.save
 
     def save_until_full(state, file):
         writes.append(state["epoch"])
@@ -105,7 +108,7 @@ def test_resume_is_exact_after_a_full_disk(stop_after, pack, tmp_path, monkeypat
     monkeypatch.setattr(torch, "save", save_until_full)
     with pytest.raises(OSError, match="No space"):
         train(job, threads=1)
-    assert "No space" in job.folder.error.read_text() and job.folder.epochs_done() == stop_after
+    assert "No space" in job.folder.error.read_text() and job.folder.last.exists()
     train(job, threads=2)  # it has to go on with the threads that it began with
     assert len(writes) == 5, "an epoch was trained twice"
     monkeypatch.undo()
@@ -115,12 +118,20 @@ def test_resume_is_exact_after_a_full_disk(stop_after, pack, tmp_path, monkeypat
     assert {path.name for path in job.folder.path.iterdir()} == {path.name for path in whole.path.iterdir()}
 
 
+def test_quick_epochs_are_saved_by_the_clock(pack, tmp_path, monkeypatch):
+    clock, saved, save = itertools.count(step=25), [], torch.save
+    monkeypatch.setattr(resume, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(torch, "save", lambda state, file: saved.append(state["epoch"]) or save(state, file))
+    trained(pack, tmp_path, "test_resnet", epochs=7)
+    assert saved == [2, 5, 7]  # the last is best.ckpt
+
+
 def test_a_damaged_resume_state_restarts_the_run(pack, tmp_path, monkeypatch):
     monkeypatch.setenv("SLURM_NTASKS", "4")  # which Lightning would otherwise take for a distributed job
     job = plan(pack, tmp_path, epochs=1)
     job.folder.path.mkdir(parents=True)
     job.folder.last.write_bytes(b"cut short")
-    assert Resume(job.folder.last).checkpoint() is None
+    assert Resume(job.folder.last, 60).checkpoint() is None
     train(job, threads=1)
     assert job.folder.finished
 
@@ -193,7 +204,7 @@ def test_a_network_learns_under_the_default_recipe(pack, tmp_path):
 
 
 def test_precision_stays_as_it_began(pack, tmp_path, monkeypatch):
-    job = plan(pack, tmp_path, epochs=1)
+    job = replace(plan(pack, tmp_path, epochs=1), save_every=0)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("flarebench.training.hardware.choose_precision", lambda *_: "32")
         patch.setattr("flarebench.runs.fit._predict", Mock(side_effect=KeyboardInterrupt))

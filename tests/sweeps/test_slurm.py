@@ -36,7 +36,7 @@ def test_arrays_isolate_a_lost_job_and_resubmit_only_that(pack, tmp_path):
 @needs_slurm
 def test_a_job_at_its_time_limit_is_requeued_and_resumes(pack, tmp_path):
     limits = ["hydra.launcher.timeout_min=2", "hydra.launcher.signal_delay_s=110"]
-    arguments = [f"data={pack}", f"out={tmp_path}", *SLURM, *limits, *SMALL, "epochs=5000"]
+    arguments = [f"data={pack}", f"out={tmp_path}", *SLURM, *limits, *SMALL, "epochs=5000", "save_every=0"]
     arguments += ["+model._target_=examples.frame_gru.FrameGRU"]
     with subprocess.Popen(command("flarebench.train", *arguments), stderr=subprocess.DEVNULL) as process:
         try:
@@ -45,8 +45,8 @@ def test_a_job_at_its_time_limit_is_requeued_and_resumes(pack, tmp_path):
             starts = log.read_text().count("Starting with")
             wait_for(lambda: log.read_text().count("Starting with") > starts, 150)
             assert "Requeued" in log.read_text()
-            before = read_csv(history)
-            wait_for(lambda: len(read_csv(history)) > len(before) + 1, 150)
+            before = read_csv(history)[:-1]  # the last may not have been saved
+            wait_for(lambda: len(read_csv(history)) > len(before) + 2, 150)
             assert read_csv(history)[: len(before)].equals(before), "it started again, with new timings"
         finally:
             process.terminate()

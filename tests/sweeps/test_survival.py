@@ -10,6 +10,7 @@ import time
 import psutil
 import pytest
 
+from flarebench.models import checkpoint
 from tests.helpers import SMALL, command, read_csv, results, run, wait_for, wandb_records
 
 
@@ -66,12 +67,14 @@ def test_one_failure_leaves_the_rest_and_sets_the_exit_code(pack, tmp_path):
 @pytest.mark.parametrize("how", ["ctrl-c", "sigterm"])
 def test_a_signal_stops_everything_and_says_how_to_go_on(how, pack, tmp_path):
     with started(f"data={pack}", f"out={tmp_path}", *SMALL, "epochs=500", "seed=0,1") as process:
-        wait_for(lambda: list(tmp_path.rglob("history.csv")))
+        wait_for(lambda: any(len(read_csv(file)) > 1 for file in tmp_path.rglob("history.csv")))
         others = family(process)
         os.killpg(process.pid, signal.SIGINT) if how == "ctrl-c" else process.terminate()
         message = process.communicate(timeout=20)[1]
     assert process.returncode != 0 and "same command again" in message and "Traceback" not in message
     assert others and gone(others)
+    (history,) = tmp_path.rglob("history.csv")
+    assert checkpoint.read(history.with_name("last.ckpt"))["epoch"] == read_csv(history).epoch.max()
 
 
 def test_two_sweeps_at_once_share_the_work(pack, tmp_path):
@@ -119,7 +122,7 @@ def survive(arguments, out, kills, pause):
 
 def test_a_sweep_survives_kills_with_the_same_scores(sweep, tmp_path):
     undisturbed, arguments, _ = sweep
-    survive(arguments, tmp_path / "out", kills=4, pause=1)
+    survive([*arguments, "save_every=0"], tmp_path / "out", kills=4, pause=1)
     assert len(results(tmp_path)) == 8
     for folder, result in results(undisturbed).items():
         twin = tmp_path / "out" / folder.relative_to(undisturbed)

@@ -8,5 +8,5 @@ cpus_per_task: 4
 mem_gb: 16
 timeout_min: 240
 signal_delay_s: 120
-max_num_timeout: 20  # requeues at the time limit; each goes on from its last epoch
+max_num_timeout: 20  # requeues at the time limit; each goes on from its last saved epoch
 array_parallelism: 64
