@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, floor, full_size, packing, prediction, training
+from benchmarks import commands, floor, full_size, outlook, packing, prediction, training
 from benchmarks.measure import Bench, command
 from data_prep.demo import demo_tree
 from data_prep.plumbing.parallel import cores
@@ -16,6 +16,7 @@ PARTS = {
     "commands": commands.report,
     "predict": prediction.report,
     "floor": floor.report,
+    "forecast": outlook.report,
     "full": full_size.report,
 }
 

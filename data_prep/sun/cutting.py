@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from data_prep.channels import STEPS
 from data_prep.plumbing.downloads import AT_A_TIME, Damaged
 from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.parallel import chunks_ahead
@@ -18,7 +17,7 @@ from data_prep.plumbing.progress import track
 from data_prep.positions import Position
 from data_prep.sources import images
 from data_prep.sun.archive import Archive
-from data_prep.sun.names import Slot
+from data_prep.sun.names import Slot, archived_slots
 from data_prep.sun.server import Down
 
 if TYPE_CHECKING:
@@ -65,13 +64,12 @@ class Tally:
 
 
 def wanted_frames(rows: pd.DataFrame, channels: tuple[str, ...]) -> Wanted:
-    """For rows of time, region and position. Steps at which the archives never have a file are left out."""
+    """For rows of time, region and position."""
     wanted: Wanted = {}
     for time, own in rows.groupby("time"):
         opens = time.to_pydatetime()
         positions = {row.region: Position(row.longitude, row.latitude, opens) for row in own.itertuples()}
-        slots = [Slot(opens, channel, step) for channel in channels for step in range(STEPS)]
-        wanted |= {slot: {**positions} for slot in slots if slot.names()}
+        wanted |= {slot: {**positions} for slot in archived_slots(opens, channels)}
     return wanted
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from data_prep.channels import CHANNELS, OBSERVATION_MINUTES, STEP_MINUTES, STEP_TOLERANCE_MINUTES
+from data_prep.channels import CHANNELS, OBSERVATION_MINUTES, STEP_MINUTES, STEP_TOLERANCE_MINUTES, STEPS
 
 ARCHIVED = tuple(name for name in CHANNELS if name != "continuum")
 FIRST_IMAGES = datetime(2010, 5, 1)
@@ -60,6 +60,12 @@ class Slot:
                 if time.minute % series.every == 0 and self.fits(time - series.ahead):
                     names.append(series.pattern.format(time=time, channel=self.channel))
         return names
+
+
+def archived_slots(opens: datetime, channels: tuple[str, ...]) -> list[Slot]:
+    """Without the steps at which the archives never have a file."""
+    slots = [Slot(opens, channel, step) for channel in channels for step in range(STEPS)]
+    return [slot for slot in slots if slot.names()]
 
 
 def parse_name(name: str) -> tuple[str, datetime] | None:

@@ -1,0 +1,1 @@
+"""Building the model that ships, and measuring it."""
