@@ -16,7 +16,7 @@ FORMULA = r"^([=+@\t\r]|-(?![\d.]+(e[+-]?\d+)?( ± [\d.]+ \(-?[\d.]+\))?( \*)?$)
 
 
 def user_path(text: str | Path) -> Path:
-    return Path(text).expanduser()
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises on an unknown ~user)
 
 
 @contextmanager

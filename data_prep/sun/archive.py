@@ -24,7 +24,7 @@ class Archive(Protocol):
 
 def open_archive(images: str | None, cache: Path) -> Archive:
     place = JSOC_URL if images in (None, "download") else str(images)
-    if not (is_url(place) or user_path(place).is_dir()):
+    if not (is_url(place) or (place and user_path(place).is_dir())):
         raise InputError(f"--images {place} is not a folder. Give a folder of AIA and HMI files, a URL, or none.")
     require_extra("fits", "sunpy")
     return Server(place.rstrip("/"), cache) if is_url(place) else Folder(user_path(place))

@@ -186,6 +186,8 @@ def test_real_files_of_the_archive(arguments, real_tree, noaa, tmp_path, capsys)
         (["--until", "2014-10-01"], "before --time"),
         (["--time", "2014-10-30"], "no region summary"),
         (["--images", "nowhere"], "not a folder"),
+        (["--images", ""], "not a folder"),
+        (["--noaa", "~nobody-at-all/noaa"], "not a folder"),
         (["--channels", "continuum"], "no continuum"),
     ],
 )
