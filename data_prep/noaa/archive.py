@@ -82,7 +82,9 @@ def _fetch_all(url: str, folder: Path, checks: dict[str, Callable[[Path], object
                 return f"{error} An earlier copy is used."
             if isinstance(error, Damaged):
                 return f"Damaged, treated as missing. {error}"
-            raise InputError(f"{error} Try again: what has arrived is kept in {folder}.") from None
+            raise InputError(
+                f"{error} Check the network, and try again: what has arrived is kept in {folder}."
+            ) from None
         return ""
 
     problems = []

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from data_prep.noaa.events import EventList, Row, flares_in
 from data_prep.noaa.summaries import ISSUED_AFTER, Listing, issue_time, read_summary
 from data_prep.noaa.text import full_number, read_report
-from data_prep.plumbing.downloads import Damaged, download, is_url
+from data_prep.plumbing.downloads import Damaged, Unreachable, download, is_url
 from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.times import now, utc
 
@@ -27,6 +27,7 @@ class Latest:
     events: dict[datetime, EventList] = field(default_factory=dict)
     summaries: dict[datetime, list[Listing]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    unreachable: bool = False
 
 
 def in_feeds(day: datetime) -> bool:
@@ -38,20 +39,21 @@ def fetch_latest(noaa: str, event_days: list[datetime], summary_days: list[datet
     url, latest = SWPC_URL if noaa == "download" else noaa.rstrip("/"), Latest()
 
     def fetch(name: str, read: Callable[[Path], dict[datetime, T]], days: list[datetime]) -> dict[datetime, T]:
-        if not is_url(url) or not any(map(in_feeds, days)):
+        if latest.unreachable or not is_url(url) or not any(map(in_feeds, days)):
             return {}
         with tempfile.TemporaryDirectory() as folder:
             try:
                 download(f"{url}/{name}", Path(folder, "feed"), read)
             except InputError as error:
                 latest.notes.append(str(error))
+                latest.unreachable = isinstance(error, Unreachable)
                 return {}
             return {day: found for day, found in read(Path(folder, "feed")).items() if day in days}
 
-    latest.events = fetch("json/edited_events.json", read_event_feed, event_days)
     latest.summaries = fetch("text/srs.txt", read_todays_summary, summary_days)
     earlier = [day for day in summary_days if day not in latest.summaries]
     latest.summaries |= fetch("json/solar_regions.json", read_region_feed, earlier)
+    latest.events = fetch("json/edited_events.json", read_event_feed, event_days)
     return latest
 
 

@@ -59,10 +59,9 @@ class Reports:
         notes += _missing("summaries", summary_days, summaries, lambda day: folder / summary_name(day))
         if not events and not summaries:
             example = summary_name(summary_days[-1] if summary_days else FIRST_DAY)
-            raise InputError(
-                f"--noaa {noaa} has no usable report for these dates, such as {example}. "
-                f"Check that it is laid out so, and covers them. {notes[0] if notes else ''}".strip()
-            )
+            failed = [note for note in notes if note.startswith(("Could not download", "Damaged"))]
+            cause = failed[0] if failed else f"Check that it covers them, with files such as {example}."
+            raise InputError(f"--noaa {noaa} gave no usable report for these dates. {cause}")
         return cls(
             regions=_table([listing for listings in summaries.values() for listing in listings], Listing),
             flares=_table([flare for day in events.values() for flare in day.flares], Flare),

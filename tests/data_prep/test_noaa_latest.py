@@ -5,6 +5,7 @@ import json
 import pytest
 
 from data_prep.noaa import Reports
+from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.times import now
 from data_prep.sun.regions import STILL_OPEN, outcomes
 from tests.data_prep.noaa_text import DAY, write_feeds
@@ -42,3 +43,9 @@ def test_a_broken_feed_of_events_leaves_them_unknown(reply, feeds, tmp_path):
     reports = Reports.open(feeds.url, now(), now(), tmp_path / "raw")
     assert reports.event_days.empty and len(reports.regions)
     assert "17 of NOAA's 17 daily lists of events are missing" in "".join(reports.notes)
+
+
+def test_when_nothing_answers_the_error_names_the_download(feeds, tmp_path):
+    feeds.reply = lambda path: 503
+    with pytest.raises(InputError, match=r"no usable report for these dates\. Could not download .* answers 503"):
+        Reports.open(feeds.url, now(), now(), tmp_path / "raw")

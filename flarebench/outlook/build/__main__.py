@@ -54,8 +54,10 @@ def main(argv: list[str] | None = None) -> None:
     reports_model = ReportsModel.fit(windows)
 
     _train(args.pack, args.runs, args.overrides)
+    runs, *others = finished_groups(find_runs(args.runs)).values()
+    if others:
+        raise InputError(f"{args.runs} also holds another model's runs. Give a new folder as --runs.")
     ensemble = Forecaster.load(args.runs)
-    (runs,) = finished_groups(find_runs(args.runs)).values()
     samples = out_of_fold_evidence(pack, runs).rename(columns={"end": "time"})
     samples[SCENARIOS] = reports_model.regions(add_listing_features(samples.join(pack.noaa().table)))
 
