@@ -4,29 +4,14 @@ import argparse
 
 from data_prep.plumbing.errors import short_errors
 from data_prep.plumbing.files import user_path
+from flarebench.scoring.flags import add_reading_flags
 
 
 @short_errors()
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m flarebench.score", description=__doc__)
     parser.add_argument("forecasts", type=user_path)
-    parser.add_argument("--score", metavar="COLUMN", help="the forecasts (default: probability, or the only candidate)")
-    parser.add_argument(
-        "--kind",
-        choices=("probability", "percent", "score", "flux"),
-        help="from 0 to 1 (default); from 0 to 100; any number, where higher means likelier; W/m² or classes",
-    )
-    parser.add_argument(
-        "--threshold",
-        help="alarm at this or above, in the kind's units (default: the forecast column, else a chance of one half)",
-    )
-    parser.add_argument(
-        "--missing",
-        metavar="VALUE",
-        action="append",
-        default=[],
-        help="marks no forecast, as in --missing=-999; may be repeated",
-    )
+    add_reading_flags(parser, "a chance of one half")
     parser.add_argument(
         "--label", metavar="COLUMN", default="label", help="1 or 0, Y or N, a flux or a class (default: label)"
     )

@@ -1,6 +1,7 @@
 """Forecasts that need no images, fitted on the rows that the runs trained on."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,18 @@ from scipy.special import logit
 from data_prep.noaa import FEATURES
 from flarebench.data.scenarios import JOINT, parse_scenario, targets
 from flarebench.data.splits import WINDOW, region_folds
+from flarebench.reporting.entries import Entry, entry_from
+from flarebench.reporting.names import Name
+from flarebench.reporting.samples import has_noaa
 from flarebench.verification.decisions import calibrate_scenarios, decide, event_rates
+from flarebench.verification.forecasts import Forecasts
 
+DATE_ONLY = Name("date only", base_label="Date only")
+MCINTOSH_RATES = Name("McIntosh rates")
+NOAA_RIDGE = Name("NOAA ridge")
+CLIMATOLOGY = Name("climatology", base_label="Climatology")
+PERSISTENCE = Name("persistence", base_label="Persistence")
+BASELINES = (DATE_ONLY, MCINTOSH_RATES, NOAA_RIDGE, CLIMATOLOGY, PERSISTENCE)
 DATE_WINDOW = pd.Timedelta(days=180)
 PRIOR_SAMPLES = 2  # pull a rate that rests on few samples to that of all training rows
 RIDGE_PENALTY = 1.0  # in samples per feature
@@ -53,10 +64,39 @@ def noaa_ridge(train: pd.DataFrame, asked: pd.DataFrame, scenario: str) -> np.nd
     return new @ weights + log_flux.mean()
 
 
-def baselines_for(samples: pd.DataFrame) -> dict[str, Baseline]:
-    if "mcintosh" not in samples:
-        return {"date only": date_only}
-    return {"date only": date_only, "McIntosh rates": mcintosh_rates, "NOAA ridge": noaa_ridge}
+def baselines_for(samples: pd.DataFrame) -> dict[Name, Baseline]:
+    if not has_noaa(samples):
+        return {DATE_ONLY: date_only}
+    return {DATE_ONLY: date_only, MCINTOSH_RATES: mcintosh_rates, NOAA_RIDGE: noaa_ridge}
+
+
+def baseline_entries(samples: pd.DataFrame, like: Entry) -> list[Entry]:
+    """Each baseline on the samples of a group's entry, fitted once for each of that group's folds."""
+    assert like.group is not None
+    folders = {run.result["fold"]: run.folder for runs in like.group.repeats for run in runs}
+    dealt = [samples.assign(role=pd.read_csv(folder.samples, usecols=["role"]).role) for folder in folders.values()]
+    pooled = like.group.result["split"] == "cv"
+    entries = []
+    for name, baseline in baselines_for(samples).items():
+        tables = [baseline_predictions(baseline, fold, like.scenario) for fold in dealt]
+        entry = entry_from(name, like.scenario, [pd.concat(tables)] if pooled else tables, pooled)
+        entries.append(entry.among(like.samples.id))
+    return entries
+
+
+def unfitted_entries(samples: pd.DataFrame, best: Entry) -> list[Entry]:
+    """Climatology, and persistence beside the best model on the samples that it covers."""
+    labels, rate = best.labels, np.asarray(best.repeats[0].climatology)
+    never = np.zeros_like(labels)
+    entries = [Entry(CLIMATOLOGY, best.scenario, best.samples, [Forecasts(labels, never, never, rate, rate)])]
+    past = persistence(samples)
+    covered = best.among(past.index.to_series())
+    if len(covered.samples):
+        flux = past[covered.samples.id].to_numpy()
+        repeated = Forecasts(covered.labels, flux, flux >= parse_scenario(best.scenario).positive[0], None, np.nan)
+        same = Name(f"{best.name.key}, same samples", base_label=f"{best.name.label}, on the same samples")
+        entries += [Entry(PERSISTENCE, best.scenario, covered.samples, [repeated]), replace(covered, name=same)]
+    return entries
 
 
 def baseline_predictions(baseline: Baseline, samples: pd.DataFrame, scenario: str) -> pd.DataFrame:

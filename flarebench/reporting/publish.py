@@ -9,7 +9,7 @@ from flarebench.training.tracking import Tracking, WandbRun, import_wandb
 
 def publish(report: Report, out: Path, mode: str) -> str:
     """Log to the project of the report's runs, and say where it went."""
-    first = report.sections[0].cohort
+    first = report.sections[0].cohort.result
     tracking = Tracking(mode, first["wandb"]["project"], first["wandb"]["entity"])
     titles = [section.cohort.title for section in report.sections]
     names = {"name": f"report: {titles[0]}", "job_type": "report", "notes": "; ".join(titles)}
@@ -19,7 +19,10 @@ def publish(report: Report, out: Path, mode: str) -> str:
             items: dict[str, object] = {"page": wandb.Html((out / PAGE).read_text(encoding="utf-8"), inject=False)}
             for section in report.sections:
                 folder, prefix = report.folder(section, out), section.cohort.name
-                items |= {f"{prefix}/{name}": wandb.Table(dataframe=t.data) for name, t in section.tables.items()}
+                for name, table in section.tables.items():
+                    if table.shown is not None:  # all pairs may be more than the 200,000 rows that W&B takes
+                        cells = table.shown if table.data is None else table.data
+                        items[f"{prefix}/{name}"] = wandb.Table(dataframe=cells)
                 items |= {
                     f"{prefix}/{name}": wandb.Image(str(folder / f"{name}.png"), caption=plot.caption)
                     for name, plot in section.plots.items()

@@ -1,26 +1,29 @@
 """Building a report from run folders, and writing its files."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 from jinja2 import Environment, PackageLoader
 
+from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.files import csv_text
 from data_prep.plumbing.outputs import Outputs
-from flarebench.models.settings import STATS
-from flarebench.reporting.analysis import analyse
-from flarebench.reporting.cohorts import Cohort, read_cohorts
-from flarebench.reporting.data_figures import data_figures
-from flarebench.reporting.score_figures import score_figures
-from flarebench.reporting.style import GREY, RC, Plot
-from flarebench.reporting.tables import Table, all_tables, answer
+from flarebench import terminal
+from flarebench.reporting.answer import answer, missing, remarks
+from flarebench.reporting.cohorts import Cohort, narrow, read_cohorts
+from flarebench.reporting.figures import RC, Plot, all_plots
+from flarebench.reporting.findings import Findings, investigate
+from flarebench.reporting.names import relabel
+from flarebench.reporting.request import Request
+from flarebench.reporting.tables import Table, all_tables
+from flarebench.reporting.tables.latex import latex
 
 PAGE = "index.html"
 FORMATS = ("png", "pdf")
-MOST_NOTES = 3
+MOST_NOTES = 3  # in the terminal
+IN_TERMINAL = ("scenario", "best model", "Gini", "tied with")
 
 
 @dataclass
@@ -28,20 +31,32 @@ class Section:
     """All that the report says of one cohort."""
 
     cohort: Cohort
-    answers: list[dict[str, Any]]
+    answer: list[str]
+    remarks: list[str]
     missing: list[str]
     tables: dict[str, Table]
     plots: dict[str, Plot]
 
     def table_files(self) -> dict[str, str]:
         """The text of each table's files, by name."""
-        marks = {"protocol": self.cohort["protocol"], "synthetic": self.cohort["synthetic"]}
+        marks = {"protocol": self.cohort.result["protocol"], "synthetic": self.cohort.result["synthetic"]}
         files = {}
         for name, table in self.tables.items():
-            files[f"{name}.csv"] = csv_text(table.data.assign(**marks))
-            if table.shown is not None and name != "runs":
-                files[f"{name}.tex"] = table.latex(f"({self.cohort.title})")
+            if table.data is not None:
+                files[f"{name}.csv"] = csv_text(table.data.assign(**marks))
+            if table.shown is not None and table.printed:
+                files[f"{name}.tex"] = latex(table, f"({self.cohort.title})")
         return files
+
+    def summary(self) -> str:
+        heading = terminal.wrapped([f"{self.cohort.title}, {len(self.cohort.runs)} runs", *self.cohort.caveats])
+        parts = [heading, terminal.wrapped(self.answer + self.remarks)]
+        best = self.tables["best"].shown
+        if best is not None and len(best) > 1:
+            parts.append(terminal.table_text(best.filter(IN_TERMINAL)))
+        if self.missing:
+            parts.append(_first_few([f"Missing: {line}" for line in self.missing], "gaps"))
+        return "\n\n".join(parts)
 
 
 @dataclass
@@ -50,18 +65,8 @@ class Report:
     notes: list[str]  # on runs that are unfinished, or not reported in full
 
     def summary(self) -> str:
-        lines = []
-        for section in self.sections:
-            lines += [f"{section.cohort.title}, {len(section.cohort.runs)} runs", *section.cohort.caveats]
-            for item in section.answers:
-                lines.append(f"  {item['scenario']} ({item['basis']})")
-                lines += [f"    best {v['score']}: {v['best']}, {v['value']}; {v['ties']}" for v in item["verdicts"]]
-            lines += [f"  Missing: {line}" for line in section.missing[:5]]
-            lines += [f"  The page lists all {len(section.missing)} gaps."] * (len(section.missing) > 5)
-        lines += self.notes[:MOST_NOTES]
-        if len(self.notes) > MOST_NOTES:
-            lines.append(f"The page lists all {len(self.notes)} runs that are unfinished or left out.")
-        return "\n".join(lines)
+        notes = [_first_few(self.notes, "runs that are unfinished or left out")] if self.notes else []
+        return "\n\n".join([section.summary() for section in self.sections] + notes)
 
     def folder(self, section: Section, out: Path) -> Path:
         return out if len(self.sections) == 1 else out / section.cohort.name
@@ -91,26 +96,37 @@ class Report:
             for name in section.plots:
                 png = self.folder(section, out) / f"{name}.png"
                 images[section.cohort.name, name] = base64.b64encode(png.read_bytes()).decode()
-        templates = Environment(loader=PackageLoader("flarebench.reporting", "."), autoescape=True)
-        return templates.get_template("page.html").render(report=self, images=images)
+        templates = Environment(loader=PackageLoader("flarebench.reporting", "page"), autoescape=True)
+        return templates.get_template("index.html").render(report=self, images=images)
 
 
 @matplotlib.rc_context(RC)
-def build_report(runs: Path | str) -> Report:
-    cohorts, notes = read_cohorts(Path(runs))
-    sections = []
-    for cohort in cohorts:
-        analyses = analyse(cohort)
-        plots = data_figures(cohort.samples) + score_figures(cohort, analyses)
-        for plot in plots:
-            if cohort["synthetic"] or not plot.name.startswith(("figure1", "figure2", "figure3")):
-                plot.figure.suptitle(cohort.title, fontsize=8, color=GREY)
-        missing = cohort.gaps()
-        if not any(group["model"] == STATS for group in cohort.groups):
-            missing.append("the baseline that shows what a network adds; run the same sweep with model=stats")
-        tables = {table.name: table for table in all_tables(cohort, analyses)}
-        sections.append(Section(cohort, [answer(a) for a in analyses], missing, tables, {p.name: p for p in plots}))
-    return Report(sections, notes)
+def build_report(runs: Path | str, request: Request | None = None) -> Report:
+    request = request or Request()
+    cohorts, notes = read_cohorts(Path(runs), request.data)
+    cohorts = narrow(cohorts, request.only, request.labels)
+    request.check(cohorts)
+    outsiders = [replace(outsider, name=relabel(outsider.name, request.labels)) for outsider in request.outsiders]
+    found = [investigate(cohort, outsiders, request.by, request.event_rates) for cohort in cohorts]
+    joined = {outsider.name for findings in found for outsider in findings.outsiders}
+    for outsider in outsiders:
+        if outsider.name not in joined:
+            example = found[0].analyses[0].best
+            raise InputError(
+                f"{outsider.name.key} has no forecast for a test sample and scenario of these runs. "
+                f"Use their ids and scenarios, such as {example.samples.id.iloc[0]} and {example.scenario}."
+            )
+    return Report([_section(findings) for findings in found], notes)
+
+
+def _section(findings: Findings) -> Section:
+    words = answer(findings), remarks(findings), missing(findings)
+    return Section(findings.cohort, *words, all_tables(findings), all_plots(findings))
+
+
+def _first_few(lines: list[str], what: str) -> str:
+    more = [f"The page lists all {len(lines)} {what}."] if len(lines) > MOST_NOTES else []
+    return terminal.wrapped(lines[:MOST_NOTES] + more)
 
 
 @matplotlib.rc_context(RC)

@@ -1,10 +1,9 @@
 """What is known of a cohort's samples: their table, NOAA's reports on them, and their pack."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import yaml
 
@@ -15,16 +14,18 @@ from data_prep.plumbing.errors import InputError
 from data_prep.samples import COLUMNS
 from flarebench.runs.ensemble import FinishedRun
 
+NEEDS_NOAA = "python -m data_prep SOURCE --out PACK --channels noaa --noaa download"
 
-def find_pack(runs: Sequence[FinishedRun]) -> Pack | None:
-    """A pack that the runs name, if it still holds their table of samples."""
-    for run in runs:
-        named = Path(yaml.safe_load(run.folder.config.read_bytes())["data"])
-        # A relative path starts where the sweep was run, which is mostly a folder above the run's.
-        for path in dict.fromkeys([named, *(folder / named for folder in run.folder.path.absolute().parents)]):
+
+def find_pack(runs: Sequence[FinishedRun], given: Path | None) -> Pack | None:
+    """The given pack or one that the runs name, if it holds their table of samples."""
+    tried = set()
+    for path in _places(runs, given):
+        if path not in tried:
+            tried.add(path)
             with suppress(InputError, OSError):
                 pack = Pack(path)
-                if pack.fingerprint == run.result["fingerprints"]["table"]:
+                if pack.fingerprint == runs[0].result["fingerprints"]["table"]:
                     return pack
     return None
 
@@ -33,13 +34,21 @@ def describe_samples(runs: Sequence[FinishedRun], pack: Pack | None) -> pd.DataF
     """The table of samples, with NOAA's columns if a run or the pack has them."""
     samples = read_samples(runs[0].folder.samples)[COLUMNS]
     for run in runs:
-        if "mcintosh" in pd.read_csv(run.folder.samples, nrows=0):
-            types = dict.fromkeys([*READABLE, *FEATURES], float) | {"mcintosh": str, "hale": str}
-            return samples.join(pd.read_csv(run.folder.samples, usecols=list(types), dtype=types))
+        with run.folder.samples.open(encoding="utf-8") as file:
+            if "mcintosh" in file.readline():
+                return samples.join(pd.read_csv(run.folder.samples, usecols=[*READABLE, *FEATURES]))
     return samples.join(pack.noaa().table) if pack and pack.has_noaa else samples
 
 
-def roles_by_fold(runs: Sequence[FinishedRun]) -> dict[int, np.ndarray]:
-    """Each sample's role, which the seeds of one group share."""
-    folders = {run.result["fold"]: run.folder for run in runs}
-    return {fold: pd.read_csv(folder.samples, usecols=["role"]).role.to_numpy() for fold, folder in folders.items()}
+def has_noaa(samples: pd.DataFrame) -> bool:
+    return "mcintosh" in samples
+
+
+def _places(runs: Sequence[FinishedRun], given: Path | None) -> Iterator[Path]:
+    if given:
+        yield given
+    for run in runs:
+        named = Path(yaml.safe_load(run.folder.config.read_bytes())["data"])
+        yield named
+        # A relative path starts where the sweep was run, which is mostly a folder above the run's.
+        yield from (folder / named for folder in run.folder.path.absolute().parents)

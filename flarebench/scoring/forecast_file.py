@@ -29,7 +29,9 @@ class Part:
 
 
 def score_file(path: Path, choices: Choices) -> list[Part]:
-    table = _read(path, choices)
+    table = read_file(path, [choices.label], "Name the column of outcomes with --label.")
+    if choices.scenario:
+        table = selection.only_scenario(table, choices.scenario)
     reading = choose_reading(table, forecast_column(table, choices), choices)
     labels, label_notes = read_labels(table, choices, reading.threshold if reading.kind == "flux" else None)
     split = selection.chosen_split(table, choices)
@@ -60,12 +62,10 @@ def score_file(path: Path, choices: Choices) -> list[Part]:
     return parts
 
 
-def _read(path: Path, choices: Choices) -> Table:
+def read_file(path: Path, required: list[str], advice: str) -> Table:
     if path.stat().st_size > tables.MAX_BYTES:
         raise InputError(f"{path} is over the limit of {tables.MAX_BYTES // 2**20} MB. Split it.")
-    advice = "Name the column of outcomes with --label."
-    table = tables.read_table(path.read_bytes(), str(path), [choices.label], advice)
-    return selection.only_scenario(table, choices.scenario) if choices.scenario else table
+    return tables.read_table(path.read_bytes(), str(path), required, advice)
 
 
 def _reading_note(reading: Reading) -> str:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from data_prep.plumbing.tables import column_key
+from flarebench import terminal
 from flarebench.runs.result import to_json
 from flarebench.scoring.forecast_file import Part
 from flarebench.scoring.rows import describe_left_out
@@ -39,7 +40,7 @@ def _describe(part: Part) -> str:
         elif isinstance(value, int | float | str) and not name.endswith(("_low", "_high")):
             fields.append((name, _shown(name, value)))
     fields.append(("left_out", describe_left_out(result["left_out"]) or "0"))
-    return "\n".join([f"{name:18} {text}" for name, text in fields] + result["notes"])
+    return terminal.wrapped([f"{name:18} {text}" for name, text in fields] + result["notes"])
 
 
 def _shown(name: str, value: float | str) -> str:

@@ -44,6 +44,14 @@ class RegionBootstrap:
         self._fewest = min(self.positive_regions, len(np.unique(self._region[~event])))
         self._replicates, self._seed = replicates, seed
 
+    @classmethod
+    def across(cls, parts: Sequence["RegionBootstrap"], regions: ArrayLike) -> "RegionBootstrap":
+        """For a mean over scenarios, which draws from all their regions and is as well supported as the weakest."""
+        pooled = cls(np.zeros(np.shape(regions)), regions)
+        pooled.positive_regions = min(part.positive_regions for part in parts)
+        pooled._fewest = min(part._fewest for part in parts)
+        return pooled
+
     @property
     def supported(self) -> bool:
         return self._fewest >= MIN_REGIONS
@@ -65,7 +73,8 @@ class RegionBootstrap:
 
         Scores `bounded` by ±1 get theirs on Fisher's z scale: near 1, percentile intervals cover too rarely.
         """
-        value, error = estimate.value, np.nanstd(estimate.replicates) if self.supported else 0
+        defined = estimate.replicates[np.isfinite(estimate.replicates)]
+        value, error = estimate.value, defined.std() if len(defined) else 0
         if not error > 1e-9 or (bounded and abs(value) >= 1):
             return np.nan, np.nan
         reach = stdtrit(self._fewest - 1, 0.975) * error * np.array([-1, 1])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,21 @@ from flarebench.verification import skill
 from flarebench.verification.bootstrap import Estimate, RegionBootstrap
 
 WITH_INTERVALS = ("tss", "gini", "brier_skill")
+
+
+class Interval(NamedTuple):
+    """A value and its 95% interval, which is NaN where the data can't support one."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return with_interval(*self)
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
 
 
 @dataclass(frozen=True)
@@ -23,12 +39,18 @@ class Forecasts:
     def scores(self) -> dict[str, float]:
         return skill.all_scores(self.label, self.score, self.forecast, self.probability, self.climatology)
 
+    def take(self, keep: np.ndarray) -> "Forecasts":
+        probability = None if self.probability is None else self.probability[keep]
+        climatology = np.broadcast_to(self.climatology, self.label.shape)[keep]
+        return Forecasts(self.label[keep], self.score[keep], self.forecast[keep], probability, climatology)
+
     def statistic(self, name: str, weights: np.ndarray | None) -> np.ndarray:
         if name == "tss":
             return skill.tss(self.label, self.forecast, weights)
         if name == "gini":
             return skill.gini(self.label, self.score, weights)
-        assert self.probability is not None
+        if self.probability is None:
+            return np.full(() if weights is None else weights.shape[1], np.nan)
         return skill.brier_skill(self.label, self.probability, self.climatology, weights)
 
 
@@ -41,9 +63,8 @@ def estimate(bootstrap: RegionBootstrap, name: str, models: Sequence[Sequence[Fo
     return bootstrap.estimate([partial(mean, repeats) for repeats in models])
 
 
-def interval_columns(bootstrap: RegionBootstrap, name: str, found: Estimate) -> dict[str, float]:
-    low, high = bootstrap.interval(found, bounded=name != "brier_skill")
-    return {f"{name}_low": low, f"{name}_high": high}
+def interval_of(bootstrap: RegionBootstrap, name: str, found: Estimate) -> Interval:
+    return Interval(found.value, *bootstrap.interval(found, bounded=name != "brier_skill"))
 
 
 def intervals(bootstrap: RegionBootstrap, forecasts: Forecasts) -> dict[str, float]:
@@ -52,7 +73,7 @@ def intervals(bootstrap: RegionBootstrap, forecasts: Forecasts) -> dict[str, flo
     estimates = bootstrap.estimate([partial(forecasts.statistic, name) for name in names])
     bounds: dict[str, float] = {}
     for name, found in zip(names, estimates, strict=True):
-        bounds |= interval_columns(bootstrap, name, found)
+        _, bounds[f"{name}_low"], bounds[f"{name}_high"] = interval_of(bootstrap, name, found)
     return bounds
 
 

@@ -91,26 +91,21 @@ def brier_skill(
     return 1 - _ratio(ours, reference)
 
 
-def reliability(labels: ArrayLike, probabilities: ArrayLike, bins: int = 5) -> np.ndarray:
-    """Mean probability, observed frequency and count in each occupied bin of equal width."""
-    event, probabilities = _checked(labels, probabilities)
-    index = np.searchsorted(np.linspace(0, 1, bins + 1)[1:-1], probabilities)
-    count, forecast, observed = (np.bincount(index, w, bins) for w in (None, probabilities, event))
-    return np.stack([_ratio(forecast, count), _ratio(observed, count), count])[:, count > 0]
-
-
-def categorical_scores(labels: ArrayLike, forecasts: ArrayLike) -> dict[str, float]:
+def ratios(tp: np.ndarray, fn: np.ndarray, fp: np.ndarray, tn: np.ndarray) -> dict[str, np.ndarray]:
     """HSS = 2(TP·TN − FP·FN) / ((TP+FN)(FN+TN) + (TP+FP)(FP+TN)) (Heidke 1926), and the simpler ratios."""
-    tp, fn, fp, tn = confusion(labels, forecasts).tolist()
-    ratios = {
-        "tss": tss(labels, forecasts),
+    return {
         "hss": _ratio(2 * (tp * tn - fp * fn), (tp + fn) * (fn + tn) + (tp + fp) * (fp + tn)),
         "hit_rate": _ratio(tp, tp + fn),
         "false_alarm_ratio": _ratio(fp, tp + fp),
         "event_rate": _ratio(tp + fn, tp + fn + fp + tn),
     }
+
+
+def categorical_scores(labels: ArrayLike, forecasts: ArrayLike) -> dict[str, float]:
+    tp, fn, fp, tn = confusion(labels, forecasts).tolist()
+    scores = {"tss": tss(labels, forecasts)} | ratios(tp, fn, fp, tn)
     counts = {"samples": tp + fn + fp + tn, "tp": tp, "fn": fn, "fp": fp, "tn": tn}
-    return {name: float(value) for name, value in ratios.items()} | counts
+    return {name: float(value) for name, value in scores.items()} | counts
 
 
 def all_scores(

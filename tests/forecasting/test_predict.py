@@ -72,9 +72,11 @@ def test_an_ensemble_matches_the_report_and_feeds_score(forecaster_runs, tree, t
     found = json.loads(capsys.readouterr().out)
     for analysis in analyse(read_cohorts(forecaster_runs)[0][0]):
         (ensemble,) = analysis.ensembles
-        assert all(found[analysis.scenario][key] == pytest.approx(ensemble.row[key]) for key in ("tss", "gini"))
+        assert all(
+            found[analysis.scenario][key] == pytest.approx(ensemble.estimates[key].value) for key in ("tss", "gini")
+        )
         ours = table[table.scenario == analysis.scenario].dropna(subset="label")
-        np.testing.assert_allclose(ours.probability, ensemble.repeats[0].probability, atol=1e-5)
+        np.testing.assert_allclose(ours.probability, ensemble.entry.probabilities[0], atol=1e-5)
 
 
 def test_a_missing_channel_degrades_gently(forecaster_runs, tree, tree_copy):

@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from data_prep import demo
 from data_prep.__main__ import main as pack_command
 from data_prep.noaa import FEATURES
+from data_prep.pack.reading import read_samples
 from flarebench.data.splits import assign_roles
 from flarebench.reporting import baselines
 from flarebench.reporting.report import build_report
@@ -59,6 +60,18 @@ def test_no_test_label_enters_a_baseline(samples, protocol):
         before, after = (baselines.baseline_predictions(baseline, table, "c_plus") for table in (samples, changed))
         assert len(before) == 60 and before.forecast.nunique() == 2
         pd.testing.assert_frame_equal(*(table[["score", "probability", "forecast"]] for table in (before, after)))
+
+
+def test_each_fold_has_its_own_baseline(cv_report, cross_validated):
+    (section,) = cv_report.sections
+    parts = []
+    for path in cross_validated.glob("joint/94/*/*/samples.csv"):
+        samples = read_samples(path)
+        parts.append(baselines.baseline_predictions(baselines.date_only, samples, "c_plus"))
+    pooled = pd.concat(parts)
+    found = section.tables["baselines"].data.set_index(["scenario", "forecast"]).loc["c_plus", "date only"]
+    assert found.samples == pooled.id.nunique() == 72
+    assert found.gini == pytest.approx(2 * roc_auc_score(pooled.label.astype(int), pooled.probability) - 1)
 
 
 def test_noaas_baselines_join_once_the_pack_has_the_reports(tree, pack, tmp_path):

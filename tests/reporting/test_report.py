@@ -8,30 +8,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
+from matplotlib.colors import to_hex
+from matplotlib.lines import Line2D
 
 from data_prep.plumbing.errors import InputError
 from flarebench.report import main
-from flarebench.reporting.analysis import analyse
-from flarebench.reporting.cohorts import read_cohorts
 from flarebench.reporting.report import Report, build_report
 from flarebench.runs.plans import write_plan
 from tests.helpers import plan, read_csv, recipe, refused, results, run, trained, wandb_records, wandb_values
+from tests.reporting.conftest import gini, held_out
 
 
 @pytest.fixture(scope="module")
 def report(sweep, tmp_path_factory):
     out = tmp_path_factory.mktemp("report")
     return out, run("flarebench.report", sweep[0], "--out", out, "--wandb")
-
-
-@pytest.fixture(scope="module")
-def cross_validated(pack, tmp_path_factory):
-    out = tmp_path_factory.mktemp("cv")
-    for channel, folds in (("94", 5), ("magnetogram", 5), ("211", 2)):
-        for fold in range(folds):
-            trained(pack, out, "stats", channel=channel, scenario="joint", split="cv", fold=fold)
-    return out
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +39,7 @@ def test_files_and_numbers(report, sweep):
         assert (out / f"{name}.png").read_bytes().startswith(b"\x89PNG")
         assert (out / f"{name}.pdf").read_bytes().startswith(b"%PDF")
     assert "SYNTHETIC" in done.stdout and "SYNTHETIC" in (out / "table4_m_vs_0.tex").read_text()
-    assert "ranking unsupported" in done.stdout
+    assert done.stdout.count("No difference can be tested") == 1 and max(map(len, done.stdout.splitlines()[:-1])) <= 100
     scores = read_csv(out / "scores.csv").set_index("group")
     runs = pd.DataFrame({"group": r["group"]} | r["test"]["m_vs_0"] for r in results(sweep[0]).values())
     expected = runs.assign(optimism=runs.best_tss - runs.tss).groupby("group")
@@ -58,6 +49,21 @@ def test_files_and_numbers(report, sweep):
     assert scores.gini_low.isna().all(), "three event regions support no interval"
     assert set(read_csv(out / "gains.csv").over) == {"94 stats", "211 stats", "date only"}
     assert len(read_csv(out / "ensembles.csv")) == 4
+    contents = [path.read_bytes() for path in out.glob("*.*")]
+    assert len(set(contents)) == len(contents)
+
+
+def test_figures_fit_a_column_or_two_and_a_model_keeps_its_colour(cv_report):
+    (section,) = cv_report.sections
+    colours = set()
+    for plot in section.plots.values():
+        assert plot.figure.get_figwidth() in (3.4, 7.0)
+        for legend in plot.figure.legends:
+            for key, text in zip(legend.legend_handles, legend.texts, strict=True):
+                if text.get_text().startswith("Pixel statistics"):
+                    colours.add(to_hex(key.get_color() if isinstance(key, Line2D) else key.get_facecolor()))
+    assert len(colours) == 1
+    assert section.plots["channels"].figure.axes[0].get_yticklabels()[0].get_text() == "94 Å"
 
 
 def test_wandb_gets_one_summary_run(report):
@@ -68,16 +74,29 @@ def test_wandb_gets_one_summary_run(report):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="no Chromium")
-def test_the_page_is_self_contained_and_sorts(report, tmp_path):
+def test_the_page_is_self_contained_and_sorts_and_filters(cv_report, tmp_path):
     probe = """<script>onload = () => {
-      const table = document.querySelector("table.runs"), header = table.rows[0].cells[9], orders = [];
+      const box = document.querySelector(".runs"), header = box.querySelectorAll("th")[8], found = [];
+      const visible = () => [...box.querySelector("tbody").rows].filter(row => !row.hidden);
+      const choose = (field, value) => {
+        box.querySelector(field).value = value;
+        box.querySelector(field).dispatchEvent(new Event("input", { bubbles: true }));
+        found.push(visible().length);
+      };
+      found.push(visible().length);
+      box.querySelector(".more").click();
+      found.push(visible().length);
+      choose("select", "M vs C");
+      choose("input", "211");
+      choose("input", "");
       for (const _ of [0, 1]) {
         header.click();
-        orders.push([...table.tBodies[0].rows].map(row => +row.cells[9].textContent));
+        found.push(visible().map(row => +row.cells[8].textContent));
       }
-      document.title = JSON.stringify([orders, [...document.images].map(image => image.naturalWidth)]);
+      const targets = [...document.querySelectorAll("nav a")].map(a => !!document.getElementById(a.hash.slice(1)));
+      document.title = JSON.stringify([found, targets, [...document.images].map(image => image.naturalWidth)]);
     }</script>"""
-    page = (report[0] / "index.html").read_text()
+    page = cv_report.write(tmp_path / "report").read_text()
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     (tmp_path / "page.html").write_text(page + probe)
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -91,24 +110,33 @@ def test_the_page_is_self_contained_and_sorts(report, tmp_path):
     ]
     browser += [f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", (tmp_path / "page.html").as_uri()]
     dom = subprocess.run(browser, capture_output=True, text=True, timeout=90, check=True).stdout
-    (up, down), widths = json.loads(re.search("<title>(.*)</title>", dom)[1])
-    assert len(up) == 8 and up == sorted(up) == down[::-1] != down
-    assert len(widths) == 10 and min(widths) > 300
+    (*counts, up, down), targets, widths = json.loads(re.search("<title>(.*)</title>", dom)[1])
+    assert counts == [20, 60, 12, 2, 12] and up == sorted(up) == down[::-1] != down
+    assert len(targets) > 5 and all(targets)
+    assert len(widths) == len(cv_report.sections[0].plots) and min(widths) > 300
 
 
-def test_cv_pools_folds_and_sets_a_partial_group_apart(cross_validated):
-    (cohort,), _ = read_cohorts(cross_validated)
-    analysis = next(a for a in analyse(cohort) if a.scenario == "m_vs_c")
-    rows = {entry.row["channel"]: entry.row for entry in analysis.entries}
-    pooled = pd.concat(map(read_csv, cross_validated.glob("joint/94/*/*/predictions.csv")))
-    pooled = pooled.query("split == 'test' and scenario == 'm_vs_c'")
-    assert rows["94"]["samples"] == len(pooled) == pooled.id.nunique() == 48
-    assert rows["94"]["gini"] == pytest.approx(2 * roc_auc_score(pooled.label, pooled.probability) - 1)
-    assert rows["94"]["gini_low"] < rows["94"]["gini"] < rows["94"]["gini_high"]
-    assert not rows["211"]["compared"] and len(analysis.comparisons) == 2
-    assert cohort.gaps() == ["joint 211 stats: seed 0 fold 2, seed 0 fold 3, seed 0 fold 4"]
-    persistence = next(row for row in analysis.baselines if row["forecast"] == "persistence")
-    assert (persistence["samples"], persistence["of"], persistence["tss"]) == (24, 48, 1)
+def test_cv_pools_folds_and_sets_a_partial_group_apart(cv_report, cross_validated):
+    (section,) = cv_report.sections
+    rows = section.tables["scores"].data.query("scenario == 'm_vs_c'").set_index("channel")
+    pooled = held_out(cross_validated, "94").query("scenario == 'm_vs_c'")
+    assert rows.samples["94"] == len(pooled) == pooled.id.nunique() == 48
+    assert rows.gini["94"] == pytest.approx(gini(pooled))
+    assert rows.gini_low["94"] < rows.gini["94"] < rows.gini_high["94"]
+    assert not rows.compared["211"] and len(section.tables["comparisons"].data.query("scenario == 'm_vs_c'")) == 2
+    assert section.missing == ["joint 211 stats: seed 0 fold 2, seed 0 fold 3, seed 0 fold 4"]
+    persistence = section.tables["baselines"].data.set_index(["scenario", "forecast"]).loc["m_vs_c", "persistence"]
+    assert (persistence.samples, persistence.of, persistence.tss) == (24, 48, 1)
+
+
+def test_every_scenario_that_was_run_appears(pack, tmp_path):
+    trained(pack, tmp_path, "stats")
+    trained(pack, tmp_path, "physical", scenario="m_plus")
+    (section,) = build_report(tmp_path).sections
+    for name in ("ranking", "roc"):
+        assert [axes.get_title() for axes in section.plots[name].figure.axes] == ["M vs 0", "M or stronger"]
+    assert len(section.plots["ranking"].figure.axes[0].get_yticks()) == 3 and "mean_gini" not in section.tables
+    assert list(section.tables["table5_m_plus"].shown) == ["score", "channel", "Physical features"]
 
 
 def test_groups_and_protocols_stay_apart_and_text_stays_text(pack, tmp_path):
@@ -124,7 +152,7 @@ def test_groups_and_protocols_stay_apart_and_text_stays_text(pack, tmp_path):
     page = report.write(tmp_path / "out").read_text()
     assert "seed7-" in page and "&lt;b&gt;$" in page and hostile not in page
     latex = (tmp_path / "out" / strict.cohort.name / "table4_m_vs_0.tex").read_text()
-    assert r"\$\textbackslash x\_\%\&" in latex and r"protocol=strict" in latex
+    assert r"\$\textbackslash{}x\_\%\&" in latex.replace(r"\allowbreak{}", "") and r"protocol=strict" in latex
 
 
 def test_the_studys_ranges_show_only_under_its_protocol(report, pack, tmp_path):

@@ -10,6 +10,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from flarebench.reporting.analysis import analyse
 from flarebench.reporting.cohorts import read_cohorts
+from flarebench.reporting.tables.scores import score_data
 from flarebench.score import main
 from tests.helpers import read_csv, refused, run, trained
 
@@ -59,9 +60,9 @@ def test_joined_folds_give_the_reports_scores(folds, scored, saved, tmp_path):
     for path in (tmp_path / "cat.csv", saved(pd.concat(map(read_csv, files)))):
         found = scored(path)
         for analysis in analyse(read_cohorts(out)[0][0]):
-            (entry,) = analysis.entries
+            row = score_data(*analysis.compared)
             for key in ("tss", "gini", "samples", "gini_low"):
-                assert (found[analysis.scenario][key] or np.nan) == pytest.approx(entry.row[key] or np.nan, nan_ok=True)
+                assert (found[analysis.scenario][key] or np.nan) == pytest.approx(row[key] or np.nan, nan_ok=True)
         assert found["m_vs_c"]["ranked_by"] == "probability"
 
 

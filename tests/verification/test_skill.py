@@ -5,7 +5,6 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
-from sklearn.calibration import calibration_curve
 from sklearn.linear_model import LogisticRegression
 
 from flarebench.verification import skill
@@ -50,9 +49,6 @@ def test_probability_scores_match_scikit_learn(case):
     reference = metrics.brier_score_loss(labels, np.full(len(labels), 0.3))
     assert skill.brier_skill(labels, chances, 0.3) == pytest.approx(
         1 - metrics.brier_score_loss(labels, chances) / reference
-    )
-    np.testing.assert_allclose(
-        skill.reliability(labels, chances)[1::-1], calibration_curve(labels, chances, n_bins=5, strategy="uniform")
     )
 
 
