@@ -16,6 +16,7 @@ __all__ = ["demo_pack", "demo_reports", "demo_tree", "generate", "generate_repor
 
 RAW = Path("data/raw")
 PACK = Path("data/demo")
+SCATTER = 0.22  # enough that no model is perfect, which would leave nothing to compare
 
 
 def demo_pack() -> Path:
@@ -28,7 +29,7 @@ def demo_pack() -> Path:
 
 def demo_tree(folder: Path) -> Path:
     """The demo dataset under `folder`, generated unless it is there."""
-    return _made_once(folder / "demo", generate)
+    return _made_once(folder / "demo", lambda out: generate(out, scatter=SCATTER))
 
 
 def demo_reports(folder: Path) -> Path:

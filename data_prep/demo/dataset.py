@@ -14,24 +14,28 @@ from data_prep.sources import images
 from data_prep.sources.dataset import META_DATA
 from data_prep.sources.steps import frame_name
 
-REGIONS = 60
+REGIONS = 144  # so that the test split has twelve of each class, which is enough for intervals
+DAYS = 1800  # that the regions are spread over, at most 30 days apart
 SAMPLES_PER_REGION = 2
 TYPICAL_LOG_FLUX = (-6.7, -5.5, -4.6)
 GRID = np.linspace(-1, 1, SIZE, dtype=np.float32)
 
 
-def generate(root: Path, regions: int = REGIONS, channels: tuple[str, ...] = CHANNELS, seed: int = 0) -> None:
+def generate(
+    root: Path, regions: int = REGIONS, channels: tuple[str, ...] = CHANNELS, seed: int = 0, scatter: float = 0.1
+) -> None:
+    """`scatter` is how loosely a region's looks follow its flux."""
     rng = np.random.default_rng(seed)
     grain = rng.normal(0, 3, (2 * SIZE, 2 * SIZE)).astype(np.float32)
     rows = []
     for index in range(regions):
         region, split = str(90001 + index), "test" if index // 3 % 4 == 3 else "training"
-        first_seen = datetime(2012, 1, 1) + timedelta(days=30 * index)
+        first_seen = datetime(2012, 1, 1) + timedelta(days=min(30, DAYS // regions) * index)
         centre, tilt = rng.uniform(-0.25, 0.25, 2), rng.uniform(-0.5, 0.5)
         for number in range(SAMPLES_PER_REGION):
             name, start = f"{first_seen:%Y_%m_%d_%H_%M_%S}_{number}", first_seen + timedelta(days=2 * number)
             log_flux = TYPICAL_LOG_FLUX[index % 3] + rng.uniform(-0.35, 0.35)
-            activity = float(np.clip((log_flux + 7.5) / 3.5 + rng.normal(0, 0.1), 0.05, 1))
+            activity = float(np.clip((log_flux + 7.5) / 3.5 + rng.normal(0, scatter), 0.05, 1))
             for minutes in STEP_MINUTES:
                 field, plasma = _active_region(activity * rng.uniform(0.93, 1.07), centre, tilt)
                 # Drawn for all ten, so that a channel is the same whichever others are made.

@@ -1,7 +1,7 @@
 """A sweep as Hydra starts it, whether a grid or a search: overrides in, objectives out."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import xxhash
@@ -10,11 +10,13 @@ from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig, read_write
 
 from data_prep.plumbing.errors import InputError
+from flarebench import terminal
 from flarebench.config.composer import Composer, to_job
 from flarebench.config.grid import Grid
 from flarebench.runs.job import Job, Planner
 from flarebench.runs.result import objective
 from flarebench.sweeps import summary
+from flarebench.sweeps.axes import swept_settings
 from flarebench.sweeps.launch import Executor, check, launch
 from flarebench.sweeps.slots import Devices
 
@@ -35,14 +37,14 @@ class Sweep:
     def launch(self, job_overrides: Sequence[Sequence[str]]) -> list[JobReturn]:
         """A batch of a search's trials. Each returns its validation objective, and no test score is shown."""
         self._check_search(job_overrides)
-        jobs, failures = self._run(job_overrides)
+        tried = [[o.lstrip("+") for o in own if o not in self._config.hydra.overrides.task] for own in job_overrides]
+        jobs, failures = self._run(job_overrides, searched={item.partition("=")[0] for own in tried for item in own})
         returns = []
-        for job, overrides in zip(jobs, job_overrides, strict=True):
+        for job, overrides, values in zip(jobs, job_overrides, tried, strict=True):
             if job.folder.finished:
                 self._trials.append((objective(job.folder.read_result()), job))
                 returns.append(JobReturn(overrides, status=JobStatus.COMPLETED, _return_value=self._trials[-1][0]))
-                tried = [item.lstrip("+") for item in overrides if item not in self._config.hydra.overrides.task]
-                print(f"validation Gini {self._trials[-1][0]:.3f}: {' '.join(tried)}")
+                print(terminal.wrapped([f"validation Gini {self._trials[-1][0]:.3f}: {' '.join(values)}"]))
             else:
                 error = InputError(
                     f"{job.name} failed: {failures.get(job.folder.path)} Its log is {job.folder.log}. "
@@ -55,12 +57,16 @@ class Sweep:
         self._keep_search_results_in(jobs[0])
         return returns
 
-    def _run(self, job_overrides: Sequence[Sequence[str]]) -> tuple[list[Job], dict[Path, str]]:
+    def _run(
+        self, job_overrides: Sequence[Sequence[str]], searched: Collection[str] = ()
+    ) -> tuple[list[Job], dict[Path, str]]:
         """The one path of every job."""
         jobs = []
         for overrides in job_overrides:
             values = self._composer.values(overrides)
             jobs.append(to_job(values, self._planner))
+        for job, swept in zip(jobs, swept_settings(jobs, searched), strict=True):
+            job.swept = swept
         distinct = list({job.folder: job for job in jobs}.values())  # 94+211 and 211+94 are one run
         devices = Devices(values["gpus"], values["jobs_per_device"])
         check(distinct)

@@ -12,7 +12,7 @@ from data_prep.plumbing.errors import InputError, some
 from flarebench.data.scenarios import JOINT
 from flarebench.models.parts import TARGET
 from flarebench.runs.result import Result
-from flarebench.runs.spec import Spec
+from flarebench.runs.spec import Spec, setting_mark
 
 MODEL_LABELS = {
     "resnet50": "ResNet-50",
@@ -118,7 +118,7 @@ def name_groups(results: Sequence[Result]) -> list[Name]:
         values = settings[key].fillna("")
         differs = values.groupby([name.model for name in names]).transform("nunique") > 1
         for row in values.index[differs & (values != "")]:
-            names[row] = _with_setting(names[row], _mark(key, values[row]))
+            names[row] = _with_setting(names[row], setting_mark(key, values[row]))
     alike = Counter((name.key, result["scenario"]) for name, result in zip(names, results, strict=True))
     return [  # what still shares a name has other pixels, or is of another release
         _with_setting(name, result["group"][:6]) if alike[name.key, result["scenario"]] > 1 else name
@@ -180,10 +180,3 @@ def _channel_labels(channels: set[str]) -> dict[str, str]:
 
 def _with_setting(name: Name, mark: str) -> Name:
     return replace(name, settings=(*name.settings, mark))
-
-
-def _mark(key: str, value: str) -> str:
-    """Such as `lr=0.001` or `loss=Focal`."""
-    if key.endswith(TARGET):
-        return f"{key.split('.')[-2]}={value.rpartition('.')[2]}"
-    return f"{key.rpartition('.')[2]}={value}"

@@ -16,10 +16,11 @@ from flarebench.data.scenarios import JOINT
 from flarebench.models import checkpoint, parts
 from flarebench.models.module import FlareModule
 from flarebench.networks.neural import Neural
-from flarebench.runs import scoring
+from flarebench.runs import scoring, wandb_view
 from flarebench.runs.job import Job
 from flarebench.runs.machine import Machine, claim_machine
 from flarebench.runs.result import FORMAT_VERSION, Result, to_json
+from flarebench.training.curves import Curves
 from flarebench.training.history import History, Row, ShowHistory
 from flarebench.training.keep_best import KeepBest
 from flarebench.training.resume import Resume
@@ -37,9 +38,10 @@ def fit(job: Job, threads: int, device: str | None = None) -> None:
     module = build_module(job, machine)
     with _wandb_run(job) as wandb:
         history, best, resume = History(), KeepBest(), Resume(folder.last, job.save_every)
-        show = ShowHistory(history, partial(_write_history, job), wandb.log_history)
+        curves = Curves(history)
+        show = ShowHistory(history, partial(_write_history, job), lambda _: wandb.log_rows(curves.rows))
         callbacks = [best] if _keeps_best(job) else []
-        trainer = build_trainer(job, machine, history, [*callbacks, show, resume])
+        trainer = build_trainer(job, machine, history, [curves, *callbacks, show, resume])
         trainer.fit(module, data, ckpt_path=resume.checkpoint(), weights_only=True)
         if not history.rows:
             raise InputError("No epoch was trained. Check the limits under trainer.")
@@ -67,7 +69,7 @@ def fit(job: Job, threads: int, device: str | None = None) -> None:
         )
         if job.spec.scenario == JOINT:
             result["flux_mae"] = scoring.flux_errors(predictions)
-        wandb.log_result(result, predictions)
+        wandb.log_result(wandb_view.summary(result), predictions, folder.best)
     result["wandb"]["problem"] = wandb.problem
     write_text(folder.result, to_json(result))
 
@@ -160,5 +162,6 @@ def _wandb_run(job: Job) -> WandbRun:
         name=job.name,
         group=f"{job.group_name} {job.group}",
         job_type="train",
-        config=pd.json_normalize(dict(job.identity())).iloc[0].to_dict(),
+        tags=wandb_view.tags(job.identity()),
+        config=wandb_view.config(job.identity()),
     )

@@ -35,6 +35,7 @@ class Job:
     save_every: float = SAVE_EVERY
     wandb: Tracking = field(default_factory=Tracking)
     logger: parts.Part = field(default_factory=dict)
+    swept: str = ""  # the settings that tell it from the sweep's other jobs
 
     def __post_init__(self) -> None:
         check_range("save_every", self.save_every, 0)
@@ -45,7 +46,7 @@ class Job:
 
     @property
     def group_name(self) -> str:
-        words = [self.spec.scenario, self.spec.channel, self.spec.model.name]
+        words = [self.spec.scenario, self.spec.channel, self.spec.model.name, *self.swept.split()]
         if self.synthetic:
             words.append("(synthetic)")
         if self.spec.protocol == "test_selected":

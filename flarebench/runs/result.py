@@ -2,7 +2,7 @@
 
 import json
 import math
-from typing import Any, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
@@ -50,9 +50,14 @@ def monitored(result: Result) -> tuple[str, Scores]:
     return ("validation", result["validation"]) if result["validation"] else ("test", result["test"])
 
 
+def judged(result: Result, split: Literal["validation", "test"], score: str) -> float:
+    """The score in the run's scenario, and for `joint` its mean over the study's."""
+    return float(np.mean([result[split][name][score] for name in judged_on(result["scenario"])]))
+
+
 def objective(result: Result) -> float:
-    """What a search maximises: the validation Gini, for `joint` the mean over the study's scenarios."""
-    return float(np.mean([result["validation"][name]["gini"] for name in judged_on(result["scenario"])]))
+    """What a search maximises."""
+    return judged(result, "validation", "gini")
 
 
 def to_json(value: Any) -> str:

@@ -10,7 +10,7 @@ from data_prep.channels import channel_label, parse_channels
 from data_prep.plumbing.errors import InputError, check_range, choose
 from flarebench.data.scenarios import scenario_name
 from flarebench.data.splits import FOLDS, PROTOCOLS, SPLITS, held_out_roles
-from flarebench.models.parts import Part
+from flarebench.models.parts import TARGET, Part
 from flarebench.models.settings import Model, Recipe, effective_darkening
 
 # By protocol. Raise one when the same spec would train to another result.
@@ -100,6 +100,14 @@ class Spec:
         run = canonical(self) | {"fingerprints": fingerprints, "training_version": TRAINING_VERSIONS[self.protocol]}
         group = {key: value for key, value in run.items() if key not in ("seed", "fold")}
         return _digest(run), _digest(group)
+
+
+def setting_mark(key: str, value: str) -> str:
+    """One of `Spec.flat` for a name, such as `lr=0.001`, `recipe=paper` or `loss=Focal`."""
+    part, _, last = key.rpartition(".")
+    if last in (TARGET, "name"):
+        return f"{part.rpartition('.')[2]}={value.rpartition('.')[2] if last == TARGET else value}"
+    return f"{last}={value}"
 
 
 def caveats(synthetic: bool, protocols: Collection[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """A sweep's progress: one live view on a terminal, plain lines elsewhere."""
 
+import sys
 import time
 from collections.abc import Sequence
 from datetime import timedelta
@@ -10,6 +11,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from flarebench import terminal
 from flarebench.runs.job import Job
 
 LINE_EVERY_SECONDS = 30
@@ -81,4 +83,4 @@ class View:
 
     def _print(self, text: str) -> None:
         self._printed = time.monotonic()
-        self._console.print(text)
+        self._console.print(terminal.wrapped(text.splitlines(), sys.stderr))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MODES = ("auto", "online", "offline", "disabled")
 PROJECT = "flarebench"
 TIMEOUT_SECONDS = 60
+STEP = "trainer/global_step"
 AGENT_VARIABLES = ("WANDB_SWEEP_ID", "WANDB_RUN_ID", "WANDB_SWEEP_PARAM_PATH")
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,7 @@ class Tracking:
     mode: str = "auto"
     project: str | None = None
     entity: str | None = None
+    checkpoint: bool = False  # whether best.ckpt goes along, as an artifact
 
     def __post_init__(self) -> None:
         self.mode = choose("wandb.mode", self.mode, MODES)
@@ -84,25 +86,20 @@ class WandbRun:
             self.problem = f"W&B: {error}"
             log.warning(self.problem)
 
-    def log_history(self, history: list[dict[str, float]]) -> None:
-        """Send the epochs that this W&B run lacks, which after an offline restart is all of them."""
+    def log_rows(self, rows: list[dict[str, float]]) -> None:
+        """Send the rows that this W&B run lacks, which after an offline restart is all of them."""
         if self.run is not None:
             with self.forgiving():
-                for row in history[self.run.step :]:
-                    self.run.log(row, step=int(row["epoch"]), commit=True)
+                for index in range(self.run.step, len(rows)):
+                    self.run.log(rows[index], step=index, commit=True)
 
-    def log_result(self, result: Mapping[str, Any], predictions: pd.DataFrame) -> None:
+    def log_result(self, summary: Mapping[str, float], predictions: pd.DataFrame, checkpoint: Path) -> None:
         if self.run is None:
             return
         with self.forgiving():
             from flarebench.verification.skill import roc
 
             wandb = import_wandb()
-            summary = {"best_epoch": result["best_epoch"]}
-            for split in ("validation", "test"):
-                for scenario, scores in result[split].items():
-                    prefix = split if len(result[split]) == 1 else f"{split}/{scenario}"
-                    summary |= {f"{prefix}/{name}": value for name, value in scores.items()}
             self.run.summary.update(summary)
             test = predictions[predictions.split == "test"]
             points = [
@@ -113,6 +110,8 @@ class WandbRun:
             curve = wandb.Table(["scenario", "false-alarm rate", "hit rate"], points)
             plot = wandb.plot.line(curve, "false-alarm rate", "hit rate", stroke="scenario", title="Test ROC")
             self.run.log({"roc": plot, "predictions": wandb.Table(dataframe=predictions)})
+            if self._tracking.checkpoint:
+                self.run.log_artifact(checkpoint, name=f"model-{self.run.id}", type="model")
 
     def _start_online(self, required: bool, unreachable: Path | None) -> None:
         if not import_wandb().login(prompt=False, verify=False):
@@ -158,6 +157,9 @@ class WandbRun:
             settings=settings,
             **self._init,
         )
+        if self._init.get("job_type") == "train":
+            self.run.define_metric("*", step_metric="epoch")
+            self.run.define_metric("step/*", step_metric=STEP)
 
     def _id(self) -> str:
         fresh = os.urandom(6).hex()

@@ -41,7 +41,7 @@ def test_run_folders_agree_with_themselves(sweep):
     assert len(found) == 8 and len({result["group"] for result in found.values()}) == 4
     assert "SYNTHETIC" in done.stdout and len(done.stderr.splitlines()) < 20
     for folder, result in found.items():
-        assert folder.parent == out / "m_vs_0" / result["channel"] / result["model"] and str(folder) in done.stdout
+        assert folder.parent == out / "m_vs_0" / result["channel"] / result["model"]
         assert not (folder / "last.ckpt").exists() and result["synthetic"]
         assert yaml.safe_load((folder / "config.yaml").read_text())["used"]["versions"]["torch"]
         assert len(read_csv(folder / "history.csv")) == result["epochs"]

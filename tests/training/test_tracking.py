@@ -1,11 +1,12 @@
 from types import SimpleNamespace
 from unittest.mock import Mock
 
+import pandas as pd
 import pytest
 import wandb
 
 from flarebench.training.tracking import Tracking, WandbRun
-from tests.helpers import read_csv, results, run, trained, wandb_records, wandb_values
+from tests.helpers import SMALL, read_csv, results, run, trained, wandb_records, wandb_values
 
 
 def test_each_job_is_one_offline_run_that_mirrors_its_files(sweep):
@@ -19,13 +20,39 @@ def test_each_job_is_one_offline_run_that_mirrors_its_files(sweep):
         config = wandb_values(start.config.update)
         assert all(config[key] == result[key] for key in ("channel", "model", "scenario", "seed", "protocol", "recipe"))
         logged = [wandb_values(record.item) for record in records["history"]]
-        assert [row["val_gini"] for row in logged[:-1]] == read_csv(folder / "history.csv").val_gini.tolist()
+        assert [row["val_gini"] for row in logged if "val_gini" in row] == read_csv(
+            folder / "history.csv"
+        ).val_gini.tolist()
+        assert set(start.tags) == {"m_vs_0", result["channel"], result["model"], "official", "strict", "synthetic"}
+        assert "settings.seed" not in config and "settings.model.name" not in config
         assert logged[-1]["predictions.nrows"] == len(read_csv(folder / "predictions.csv"))
         assert logged[-1]["roc_table.nrows"] > 2
         summary = wandb_values(item for record in records["summary"] for item in record.update)
         assert summary["test/tss"] == result["test"]["m_vs_0"]["tss"] and summary["best_epoch"] == result["best_epoch"]
-        assert "stats" not in records
+        assert "stats" not in records and "model" not in {artifact.type for artifact in records["artifact"]}
     assert (len(ids), len(groups)) == (8, 4)
+
+
+def test_names_curves_one_sorting_key_and_the_checkpoint(pack, tmp_path):
+    swept = ["recipe.lr=0.001,0.002", "scenario=joint", "wandb.checkpoint=true", *SMALL]
+    done = run("flarebench.train", f"data={pack}", "model=resnet18", *swept, cwd=tmp_path)
+    assert "val Gini" in done.stdout and "test Gini" not in done.stdout
+    for folder, result in results(tmp_path).items():
+        records, lr = wandb_records(folder), result["settings"]["recipe"]["lr"]
+        assert records["run"][0].display_name == f"joint 94 resnet18 lr={lr} (synthetic) seed0"
+        logged = pd.DataFrame(wandb_values(record.item) for record in records["history"])
+        steps = logged.dropna(subset="step/loss")
+        assert steps["trainer/global_step"].tolist() == list(range(len(steps))) and len(steps) > 2
+        assert steps["step/lr"].nunique() == len(steps) and steps["step/lr"].max() <= lr
+        by_epoch = steps["step/loss"].to_numpy().reshape(2, -1).mean(axis=1)
+        assert by_epoch == pytest.approx(read_csv(folder / "history.csv").loss.to_numpy(), rel=1e-5)
+        summary = wandb_values(item for record in records["summary"] for item in record.update)
+        ginis = [summary[f"validation/{name}/gini"] for name in ("c_vs_0", "m_vs_c", "m_vs_0")]
+        assert summary["validation/gini"] == pytest.approx(sum(ginis) / 3)
+        (model,) = (artifact for artifact in records["artifact"] if artifact.type == "model")
+        assert [(file.path, file.size) for file in model.manifest.contents] == [
+            ("best.ckpt", (folder / "best.ckpt").stat().st_size)
+        ]
 
 
 @pytest.fixture
@@ -35,7 +62,7 @@ def logged_in(monkeypatch):
 
     def init(**options):
         calls.append(options)
-        return SimpleNamespace(step=1, dir="x", log=lambda row, **_: calls.append(row), finish=lambda exit_code: None)
+        return Mock(step=1, dir="x", log=lambda row, **_: calls.append(row))
 
     monkeypatch.setattr(wandb, "setup", lambda: SimpleNamespace(settings=SimpleNamespace(mode="online", project=None)))
     monkeypatch.setattr(wandb, "login", lambda prompt, verify: not prompt)
@@ -45,7 +72,7 @@ def logged_in(monkeypatch):
 
 def test_a_resumed_online_run_keeps_its_id_and_logs_only_new_epochs(logged_in, tmp_path):
     WandbRun(Tracking(), tmp_path)
-    WandbRun(Tracking(), tmp_path).log_history([{"epoch": 0}, {"epoch": 1}])
+    WandbRun(Tracking(), tmp_path).log_rows([{"epoch": 0}, {"epoch": 1}])
     first, second, *rows = logged_in
     assert first["id"] == second["id"] and (second["mode"], second["resume"]) == ("online", "allow")
     assert rows == [{"epoch": 1}]
