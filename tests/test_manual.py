@@ -8,12 +8,16 @@ import nbclient
 import nbformat
 import pytest
 
-from data_prep.demo import demo_tree
+from data_prep.demo import demo_tree, generate_reports
 from tests.helpers import REPO, SMALL, read_csv, results, run
 
 # In the order of reading: a page may use what an earlier one has made.
-FIRST = [f"docs/{name}.md" for name in ("data", "training", "own", "sweeps", "wandb", "verification", "forecasting")]
+FIRST = [
+    f"docs/{name}.md"
+    for name in ("data", "training", "own", "sweeps", "wandb", "report", "verification", "forecasting")
+]
 PAGES = list(dict.fromkeys(["README.md", *FIRST, *(f"docs/{path.name}" for path in sorted(REPO.glob("docs/*.md")))]))
+NOTEBOOKS = sorted((REPO / "notebooks").glob("*.ipynb"))
 MOST_TRAINED = 5  # larger sweeps are only planned
 
 
@@ -72,9 +76,25 @@ def test_every_page_is_listed_and_links_resolve():
             assert path.exists() and (not anchor or f"# {anchor}\n" in re.sub("(?<!#) ", "-", path.read_text().lower()))
 
 
+def drawn_by(path, home, *changes):
+    notebook = nbformat.read(path, as_version=4)
+    for old, new in changes:
+        notebook.cells[1].source = notebook.cells[1].source.replace(old, new)
+    nbclient.execute(notebook, cwd=home, timeout=300)
+    return sum("image/png" in out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", []))
+
+
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_the_notebooks_run_and_draw(home):
-    for path in sorted((REPO / "notebooks").glob("*.ipynb")):
-        notebook = nbclient.execute(nbformat.read(path, as_version=4), cwd=home, timeout=300)
-        assert any("image/png" in out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", []))
+    assert all(drawn_by(path, home) for path in NOTEBOOKS)
     assert len(results(home / "multirun/demo")) == 8
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_the_notebooks_take_one_linear_run_on_a_pack_without_images(tree, tmp_path):
+    generate_reports(tree, tmp_path / "noaa")
+    run("data_prep", tree, "--out", "pack", "--channels", "noaa", "--noaa", "noaa", cwd=tmp_path)
+    run("flarebench.train", "data=pack", "out=mine", "channel=noaa", "wandb.mode=disabled", cwd=tmp_path)
+    changes = [("= demo_pack()", '= Path("pack")'), ('runs = Path("multirun/demo")', 'runs = Path("mine")')]
+    assert [drawn_by(path, tmp_path, *changes) for path in NOTEBOOKS] == [3, 2, 0]
+    assert not (tmp_path / "multirun").exists()

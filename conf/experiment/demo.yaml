@@ -2,13 +2,13 @@
 # A small sweep on synthetic data.
 data: demo
 scenario: joint
-epochs: 6
+epochs: 4
 recipe:
-  image_size: 64
+  image_size: 40
 
 hydra:
   sweeper:
     params:
       seed: 0,1
       channel: 94,magnetogram
-      model: stats,resnet18
+      model: stats,core

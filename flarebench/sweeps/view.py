@@ -64,7 +64,7 @@ class View:
             self.failures[job.folder.path] = failure
             self._print(f"FAILED {job.name}: {failure}")
         elif not self._console.is_terminal:
-            self._print(f"finished {job.name} | {self._counts()}")
+            self._print(f"finished {job.name} | {len(self._left)} to go{self._time_left()}")
 
     def _advance(self, job: Job) -> int:
         done = job.folder.epochs_done()
@@ -74,12 +74,15 @@ class View:
 
     def _counts(self) -> str:
         failed, running, left = len(self.failures), len(self._running), len(self._left)
-        text = f"{self._total - left - failed} done, {running} running, {failed} failed, {left - running} waiting"
-        if not (self._trained and left):
-            return text
+        counts = f"{self._total - left - failed} done, {running} running, {failed} failed, {left - running} waiting"
+        return counts + self._time_left()
+
+    def _time_left(self) -> str:
+        if not (self._trained and self._left):
+            return ""
         epochs = sum(job.spec.epochs - self._epochs[path] for path, job in self._left.items())
         seconds = (time.monotonic() - self._started) / self._trained * epochs
-        return f"{text}, about {timedelta(seconds=round(seconds))} left"
+        return f", about {timedelta(seconds=round(seconds))} left"
 
     def _print(self, text: str) -> None:
         self._printed = time.monotonic()
