@@ -32,7 +32,7 @@ def test_the_mean_gini_and_its_interval(cv_report, cross_validated):
     assert (ours.gini_high - ours.gini_low) / (2 * 2.2) == pytest.approx(np.std(means), rel=0.35)
     gain = section.tables["gains"].data.set_index(["scenario", "channel", "over"]).gini_gain
     assert gain["mean", "magnetogram", "NOAA ridge"] == pytest.approx(ours.gini - found.gini["", "NOAA ridge"])
-    assert f"{found.gini.iloc[0]:.2f}" in section.answer[0] and found.name.iloc[0] in section.answer[0]
+    assert f"{found.gini.iloc[0]:.2f}" in section.answer[1] and found.name.iloc[0] in section.answer[0]
 
 
 def test_strata_divide_the_test_samples(cv_report, cross_validated):

@@ -35,7 +35,7 @@ def test_each_job_is_one_offline_run_that_mirrors_its_files(sweep):
 
 def test_names_curves_one_sorting_key_and_the_checkpoint(pack, tmp_path):
     swept = ["recipe.lr=0.001,0.002", "scenario=joint", "wandb.checkpoint=true", *SMALL]
-    done = run("flarebench.train", f"data={pack}", "model=resnet18", *swept, cwd=tmp_path)
+    done = run("flarebench.train", f"data={pack}", "channel=94", "model=resnet18", *swept, cwd=tmp_path)
     assert "val Gini" in done.stdout and "test Gini" not in done.stdout
     for folder, result in results(tmp_path).items():
         records, lr = wandb_records(folder), result["settings"]["recipe"]["lr"]
