@@ -32,7 +32,7 @@ def learning(findings: Findings) -> Plot | None:
         scenario = groups[0].result["scenario"]
         top.set_title("joint (Gini: mean of three scenarios)" if scenario == JOINT else plain(title(scenario)))
         bottom.set_xlabel("epoch")
-        bottom.locator_params("x", integer=True)
+        bottom.locator_params("x", integer=True, min_n_ticks=1)
     grid[0, 0].set_ylabel("training loss")
     grid[1, 0].set_ylabel("validation Gini" if findings.cohort.result["validation"] else "test Gini")
     add_legend(figure, list(looks.values()))

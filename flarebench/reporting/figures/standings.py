@@ -5,6 +5,7 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MultipleLocator
 
 from flarebench.reporting.cohorts import grouped, in_channel_order
 from flarebench.reporting.figures.looks import Look, add_legend, leaders, legend_height
@@ -64,13 +65,14 @@ def ranking(findings: Findings) -> Plot:
     labels = [plain(look.label, 28 if columns == 1 else 34) for look in looks]
     line_height = 0.08 + 0.1 * max(label.count("\n") + 1 for label in labels)
     height = rows * (0.65 + line_height * len(looks)) + 0.25
-    figure, grid = panels(rows, columns, ONE_COLUMN if columns == 1 else TWO_COLUMNS, height, sharey=True)
+    figure, grid = panels(rows, columns, ONE_COLUMN if columns == 1 else TWO_COLUMNS, height, sharex=True, sharey=True)
     for axes, (scenario, ranked) in zip(grid.flat, rankings.items(), strict=False):
         _draw_ranking(axes, ranked, looks)
         axes.set(title="mean" if scenario == MEAN else plain(title(scenario), 14), xlabel="Gini")
     for spare in grid.flat[len(rankings) :]:
         spare.remove()
     grid[0, 0].set(yticks=range(len(looks)), yticklabels=labels, ylim=(len(looks) - 0.5, -0.5))
+    grid[0, 0].set_xlim(min(-0.03, grid[0, 0].get_xlim()[0]), 1.03)
     keys = {"best": _marker(Rank.BEST, GREY), "tied": _marker(Rank.TIED, GREY), "worse": _marker(Rank.WORSE, GREY)}
     if any(ranked.bootstrap.supported for ranked in rankings.values()):
         figure.legend([Line2D([], [], **key) for key in keys.values()], list(keys), loc="outside lower right", ncols=3)
@@ -105,9 +107,11 @@ def _draw_ranking(axes: Axes, ranked: Ranking, looks: list[Look]) -> None:
             score = standing.score
             axes.plot([score.low, score.high], [row, row], color=look.colour)
             axes.plot(score.value, row, **_marker(standing.rank, look.colour))
-    axes.locator_params("x", nbins=3, steps=[1, 2, 5, 10])
+    axes.xaxis.set_major_locator(MultipleLocator(0.5))
+    axes.xaxis.set_minor_locator(MultipleLocator(0.25))
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.tick_params("y", length=0)
-    axes.grid(axis="x")
+    axes.grid(axis="x", which="both")
 
 
 def _marker(rank: Rank, colour: str) -> dict:

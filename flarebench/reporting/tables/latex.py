@@ -18,6 +18,7 @@ PAGE_WIDTH = 345  # pt
 PADDING = 3  # pt, on each side of a cell
 NAME_WIDTH = 80  # pt, the least for the first column, which may wrap
 MOST_LINES = 38  # beside the caption and the headings of sections
+MOST_FLOATS = 8  # before a \clearpage, since LaTeX can hold back only a few dozen
 WIDTHS = {
     character: width
     for characters, width in ((".,[]il'", 2.4), (" ()-/fjrstI", 3.3), ("0123456789", 4.25), ("mw±+=%&#@<>−", 7.1))
@@ -53,11 +54,12 @@ def latex(table: Table, note: str) -> str:
         parts += _pages(block[(block.iloc[:, 1:] != EMPTY).any(axis=1)], table.sections in table.shown)
     first = f"\\caption{{{escape(f'{table.caption} {note}')}}}\n\\label{{tab:{table.name}}}"
     further = "\\addtocounter{table}{-1}\n\\caption[]{(continued)}"
-    return "\n".join(
+    floats = [
         f"\\begin{{table}}[htbp]\n{further if k else first}\n\\smallskip\\centering\\footnotesize"
         f"\\setlength{{\\tabcolsep}}{{{PADDING}pt}}\n{part}\n\\end{{table}}\n"
         for k, part in enumerate(parts)
-    )
+    ]
+    return "\\clearpage\n".join("".join(floats[k : k + MOST_FLOATS]) for k in range(0, len(floats), MOST_FLOATS))
 
 
 def escape(text: str) -> str:
