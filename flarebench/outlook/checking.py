@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from data_prep.sun.regions import DISK
 from flarebench.outlook.classes import labels
 from flarebench.verification.bootstrap import RegionBootstrap
-from flarebench.verification.skill import brier_skill, gini, reliability
+from flarebench.verification.reliability import Bin, reliability
+from flarebench.verification.skill import brier_skill, gini
 
 ROTATION = "27D"  # the disk's days are resampled a rotation at a time, because activity lasts
 
@@ -21,7 +21,7 @@ class Skill:
     brier_skill: float  # against the event rate of these very windows
     interval: tuple[float, float]
     gini: float
-    reliability: np.ndarray
+    reliability: list[Bin]
 
 
 def verify(rows: pd.DataFrame, scenario: str) -> Skill | None:
@@ -40,5 +40,5 @@ def verify(rows: pd.DataFrame, scenario: str) -> Skill | None:
         brier_skill=skill.value,
         interval=bootstrap.interval(skill, bounded=False),
         gini=float(gini(happened, probability)),
-        reliability=reliability(happened, probability),
+        reliability=reliability(happened, probability, groups),
     )

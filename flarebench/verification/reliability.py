@@ -14,6 +14,7 @@ class Bin(NamedTuple):
     observed: float
     low: float
     high: float
+    samples: float  # in each repeat
 
 
 def reliability(labels: ArrayLike, probabilities: ArrayLike, regions: ArrayLike, bins: int = BINS) -> list[Bin]:
@@ -30,8 +31,9 @@ def reliability(labels: ArrayLike, probabilities: ArrayLike, regions: ArrayLike,
     index = np.searchsorted(edges, chance)
     found = []
     for inside in (index == k for k in np.unique(index)):
-        band = _band(event[inside], region[inside], most=inside.sum() / len(repeats))
-        found.append(Bin(chance[inside].mean(), event[inside].mean(), *band))
+        samples = inside.sum() / len(repeats)
+        low, high = _band(event[inside], region[inside], most=samples)
+        found.append(Bin(chance[inside].mean(), event[inside].mean(), low, high, samples))
     return found
 
 

@@ -41,7 +41,7 @@ def test_whatever_is_logged_reaches_the_history_and_wandb(own):
     assert history["lr-SGD"].tolist() == pytest.approx([0.05, 0.025]) and history.twice_the_epoch.tolist() == [0, 2]
     assert history[["loss", "val_loss", "train_tss", "train_gini", "batch_brightness"]].notna().all(axis=None)
     logged = [wandb_values(record.item) for record in wandb_records(folder)["history"]]
-    assert [row["twice_the_epoch"] for row in logged[:2]] == [0, 2]
+    assert [row["twice_the_epoch"] for row in logged if "epoch" in row] == [0, 2]
 
 
 def test_the_report_tells_swept_arguments_apart(own):

@@ -73,7 +73,8 @@ def _roc_axes(axes: Axes) -> None:
 def _reliability(axes: Axes, entry: Entry, look: Look) -> None:
     if not entry.probabilities:
         return
-    forecast, observed, low, high = np.transpose(reliability(entry.labels, entry.probabilities, entry.samples.region))
+    bins = reliability(entry.labels, entry.probabilities, entry.samples.region)
+    forecast, observed, low, high, _ = np.transpose(bins)
     if axes.lines:
         axes.vlines(forecast, low, high, color=look.colour, linewidth=0.5, alpha=0.5)
     else:
