@@ -34,6 +34,10 @@ class Analysis:
         return parse_scenario(self.scenario).title
 
     @property
+    def narrowed(self) -> bool:
+        return len(self.best.samples) < self.tested
+
+    @property
     def ranking(self) -> Ranking:
         return self.rankings["gini"]
 

@@ -13,13 +13,16 @@ def answer(findings: Findings) -> list[str]:
     among = f"The best of {len(ranking.chosen)} models" if len(ranking.chosen) > 1 else "The one model"
     sentences = [f"{among} is {ranking.best.name.label}.", f"Its {score} is {ranking.best.score}."]
     if not ranking.bootstrap.supported:
-        sentences.append(
-            f"No difference can be tested: that takes {MIN_REGIONS} test regions of each class, and "
-            f"{ranking.bootstrap.positive_regions} have an event. split=cv tests every region."
-        )
+        events = ranking.bootstrap.positive_regions
+        sentences.append(f"No difference can be tested: that takes {MIN_REGIONS} test regions of each class.")
+        advice = "" if findings.cohort.result["split"] == "cv" else " split=cv tests every region."
+        sentences.append(f"Here {events} have an event.{advice}")
     elif len(ranking.chosen) > 1:
         sentences.append(_ties(ranking))
     sentences.append(_against_baseline(ranking))
+    methods = {each.name.method for analysis in findings.analyses for each in analysis.ranking.chosen}
+    if others := len(methods) - len(ranking.chosen):
+        sentences.append(f"{others} more can't be ranked so, for lack of a scenario; see each scenario's ranking.")
     if findings.trials:
         sentences.append("Where a model has several settings, the one with the best validation Gini stands for it.")
     return sentences
@@ -28,7 +31,7 @@ def answer(findings: Findings) -> list[str]:
 def remarks(findings: Findings) -> list[str]:
     """What else a reader has to know to read the scores."""
     lines = [outsider.note for outsider in findings.outsiders]
-    narrowed = [each for each in findings.analyses if len(each.best.samples) < each.tested]
+    narrowed = [each for each in findings.analyses if each.narrowed]
     if narrowed:
         counts = ", ".join(f"{len(each.best.samples)} of {each.tested} for {each.title}" for each in narrowed)
         lines.append(f"All are scored on the test samples that the outside forecasts also have: {counts}.")

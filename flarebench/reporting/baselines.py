@@ -94,7 +94,7 @@ def unfitted_entries(samples: pd.DataFrame, best: Entry) -> list[Entry]:
     if len(covered.samples):
         flux = past[covered.samples.id].to_numpy()
         repeated = Forecasts(covered.labels, flux, flux >= parse_scenario(best.scenario).positive[0], None, np.nan)
-        same = Name(f"{best.name.key}, same samples", base_label=f"{best.name.label}, on the same samples")
+        same = Name(f"{best.name.key}, same samples", base_label="Best model, same n")
         entries += [Entry(PERSISTENCE, best.scenario, covered.samples, [repeated]), replace(covered, name=same)]
     return entries
 

@@ -36,6 +36,7 @@ class Section:
     missing: list[str]
     tables: dict[str, Table]
     plots: dict[str, Plot]
+    scope: str  # for the captions of tables that travel without the page
 
     def table_files(self) -> dict[str, str]:
         """The text of each table's files, by name."""
@@ -45,7 +46,7 @@ class Section:
             if table.data is not None:
                 files[f"{name}.csv"] = csv_text(table.data.assign(**marks))
             if table.shown is not None and table.printed:
-                files[f"{name}.tex"] = latex(table, f"({self.cohort.title})")
+                files[f"{name}.tex"] = latex(table, f"({self.scope})")
         return files
 
     def summary(self) -> str:
@@ -120,8 +121,11 @@ def build_report(runs: Path | str, request: Request | None = None) -> Report:
 
 
 def _section(findings: Findings) -> Section:
+    scope = findings.cohort.title
+    if any(analysis.narrowed for analysis in findings.analyses):
+        scope += "; scores are on the samples that the outside forecasts also have"
     words = answer(findings), remarks(findings), missing(findings)
-    return Section(findings.cohort, *words, all_tables(findings), all_plots(findings))
+    return Section(findings.cohort, *words, all_tables(findings), all_plots(findings), scope)
 
 
 def _first_few(lines: list[str], what: str) -> str:

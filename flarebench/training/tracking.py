@@ -158,8 +158,9 @@ class WandbRun:
             **self._init,
         )
         if self._init.get("job_type") == "train":
-            self.run.define_metric("*", step_metric="epoch")
-            self.run.define_metric("step/*", step_metric=STEP)
+            for name in ("step/loss", "step/lr"):
+                self.run.define_metric(name, step_metric=STEP, step_sync=False)
+            self.run.define_metric("*", step_metric="epoch", step_sync=False)
 
     def _id(self) -> str:
         fresh = os.urandom(6).hex()

@@ -30,6 +30,7 @@ def test_they_are_ranked_and_paired_on_the_common_samples(theirs, cross_validate
     (pair,) = read_csv(tmp_path / "comparisons.csv").query("score == 'gini'").itertuples()
     assert (pair.first, pair.second) == ("94 stats", "Huang_2018") and pair.low < pair.difference < pair.high
     assert pair.difference == pytest.approx(gini(ours) - gini(theirs))
+    assert "outside forecasts" in (tmp_path / "scores.tex").read_text()
     assert "60 of 72" in " ".join(capsys.readouterr().out.split())
 
 

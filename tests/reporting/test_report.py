@@ -136,6 +136,7 @@ def test_every_scenario_that_was_run_appears(pack, tmp_path):
     for name in ("ranking", "roc"):
         assert [axes.get_title() for axes in section.plots[name].figure.axes] == ["M vs 0", "M or stronger"]
     assert len(section.plots["ranking"].figure.axes[0].get_yticks()) == 3 and "mean_gini" not in section.tables
+    assert section.answer[-1].startswith("1 more can't be ranked")
     assert list(section.tables["table5_m_plus"].shown) == ["score", "channel", "Physical features"]
 
 

@@ -41,7 +41,9 @@ def heat_map(findings: Findings) -> Plot | None:
     for (row, column), (_, score, rank) in zip(places, cells, strict=True):
         look = {"ha": "center", "va": "center", "color": "white" if score.value > 0.4 * low + 0.6 * high else "black"}
         weight = "bold" if rank in (Rank.BEST, Rank.TIED) else "normal"
-        axes.text(column + 0.5, row + 0.36, f"{score.value:z.2f}", weight=weight, **look)
+        axes.text(
+            column + 0.5, row + (0.5 if math.isnan(score.low) else 0.36), f"{score.value:z.2f}", weight=weight, **look
+        )
         if not math.isnan(score.low):
             axes.text(column + 0.5, row + 0.74, f"[{score.low:z.2f}, {score.high:z.2f}]", size=6, **look)
     channel_labels = {each.name.channel: each.name.channel_label for each in cells}
@@ -73,9 +75,10 @@ def ranking(findings: Findings) -> Plot:
         spare.remove()
     grid[0, 0].set(yticks=range(len(looks)), yticklabels=labels, ylim=(len(looks) - 0.5, -0.5))
     grid[0, 0].set_xlim(min(-0.03, grid[0, 0].get_xlim()[0]), 1.03)
-    keys = {"best": _marker(Rank.BEST, GREY), "tied": _marker(Rank.TIED, GREY), "worse": _marker(Rank.WORSE, GREY)}
-    if any(ranked.bootstrap.supported for ranked in rankings.values()):
-        figure.legend([Line2D([], [], **key) for key in keys.values()], list(keys), loc="outside lower right", ncols=3)
+    tested = all(ranked.bootstrap.supported for ranked in rankings.values())
+    keys = {Rank.BEST: "best", Rank.TIED: "tied" if tested else "tied, or untested", Rank.WORSE: "worse"}
+    markers = [Line2D([], [], **_marker(rank, GREY)) for rank in keys]
+    figure.legend(markers, list(keys.values()), loc="outside lower right", ncols=len(keys))
     return Plot("ranking", "Test Gini of the leading models and, in grey, the baselines, with 95% intervals.", figure)
 
 

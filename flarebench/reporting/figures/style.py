@@ -56,4 +56,6 @@ def squares(count: int, below: float, **options: Any) -> tuple[Figure, list[Axes
 
 def plain(text: str, width: int = 40) -> str:
     """Users' text on at most three lines, kept from being read as mathematics."""
-    return textwrap.fill(text, width, max_lines=3, placeholder=" …").replace("$", r"\$")
+    unit_kept = text.replace(" Å", "\N{NO-BREAK SPACE}Å")
+    lines = textwrap.fill(unit_kept, width, max_lines=3, placeholder=" …")
+    return lines.replace("\N{NO-BREAK SPACE}", " ").replace("$", r"\$")

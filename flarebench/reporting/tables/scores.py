@@ -58,12 +58,13 @@ def baselines(analyses: list[Analysis]) -> Table:
     rows, data = [], []
     for analysis in analyses:
         for scored in analysis.baselines + analysis.unfitted:
-            rows.append(with_intervals(scored) | {"samples": len(scored.entry.samples)})
+            rows.append(with_intervals(scored) | {"n": len(scored.entry.samples)})
             data.append(score_data(scored) | {"forecast": scored.entry.name.key, "of": len(analysis.best.samples)})
     caption = (
         "Baselines without images, fitted and calibrated on the same rows as the models. Date only is the event rate "
         "of the 180 days around a sample, and climatology that of all. Persistence repeats the region's latest "
-        "window that had closed by forecast time, where there is one."
+        "window that had closed by forecast time, where there is one; the row below it has the best model on those "
+        "n samples."
     )
     return Table("baselines", caption, shown(rows), pd.DataFrame(data).dropna(axis="columns", how="all"))
 
