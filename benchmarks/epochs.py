@@ -1,5 +1,7 @@
 """One epoch of the study's recipe with its validation, for each contender, after a short one to warm up."""
 
+import numpy as np
+
 from benchmarks import plain
 from benchmarks.measure import timed
 from data_prep.plumbing.parallel import cores
@@ -16,16 +18,23 @@ WARM_UP_SAMPLES = 48
 
 
 def _job(bench, name, precision="auto", compile=False):
-    spec = Spec("94", "m_plus", Model(name), Recipe.from_config("paper"), epochs=1, precision=precision)
+    spec = Spec("94", "c_plus", Model(name), Recipe.from_config("paper"), epochs=1, precision=precision)
     return Planner().plan(spec, bench.pack, bench.work / "epoch", compile=compile)
+
+
+def _weakest_to_strongest(rows, flux, count):
+    """Up to `count` rows, evenly by flux, as calibration needs both classes."""
+    ranks = np.linspace(0, len(rows) - 1, count).astype(int)
+    return np.unique(rows[np.argsort(flux[rows])][ranks])
 
 
 def _rounds(bench, data):
     """Narrow `data` to the warm-up's samples, then to the timed ones; a fifth of each is validation."""
-    rows = dict(data.rows)
+    rows, flux = dict(data.rows), data.samples.peak_flux.to_numpy()
     for count in (WARM_UP_SAMPLES, min(bench.samples, len(rows["train"])) // 16 * 16):
-        data.rows |= {"train": rows["train"][:count], "validation": rows["validation"][: count // 4]}
-        yield count
+        data.rows["train"] = _weakest_to_strongest(rows["train"], flux, count)
+        data.rows["validation"] = _weakest_to_strongest(rows["validation"], flux, count // 4)
+        yield len(data.rows["train"])
 
 
 def baseline(bench, name, contender):

@@ -22,7 +22,7 @@ class Jpegs(Dataset):
     def __init__(self, source, samples):
         folders = [source / row.split / row.id.replace("_", "/", 1) for row in samples.itertuples()]
         self.files = [sorted(folder.glob("*__94.*"))[:4] for folder in folders]
-        self.labels = torch.tensor((samples.peak_flux >= 1e-5).to_numpy(), dtype=torch.float32)
+        self.labels = torch.tensor((samples.peak_flux >= 1e-6).to_numpy(), dtype=torch.float32)
 
     def __len__(self):
         return len(self.files)

@@ -68,12 +68,17 @@ def test_the_documented_commands_work(home, monkeypatch):
     assert set(read_csv(home / "mine_report/scores.csv").model) >= {"gru", "stats"}
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text().lower(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
 def test_every_page_is_listed_and_links_resolve():
     for page in PAGES:
         assert page == "README.md" or page in (REPO / "README.md").read_text()
         for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", (REPO / page).read_text()):
             path = (REPO / page).parent / target
-            assert path.exists() and (not anchor or f"# {anchor}\n" in re.sub("(?<!#) ", "-", path.read_text().lower()))
+            assert path.exists() and (not anchor or anchor in anchors(path)), (page, target, anchor)
 
 
 def drawn_by(path, home, *changes):
