@@ -11,9 +11,15 @@ from data_prep.plumbing.tables import Table, read_table
 COLUMNS = ["id", "region", "split", "start", "end", "peak_flux"]
 CLASSES = ("0", "C", "M")
 CLASS_FLUX = (1e-6, 1e-5)  # W/m², where C and M begin
+CLASS_EXPONENT = {"A": -8, "B": -7, "C": -6, "M": -5, "X": -4}
 NO_FLARE = 1e-9  # the dataset's label for a window without one
 UNLABELLED = "unlabelled"  # an optional column, with the reason why a sample has no label
 MAX_FLUX = 1e-2  # the largest flare on record is about 4e-3
+
+
+def goes_flux(letter: str, number: str) -> float:
+    """W/m² of a class such as M and 3.0. Parsed, not multiplied, so that it equals 3e-5 to the last bit."""
+    return float(f"{number}e{CLASS_EXPONENT[letter.upper()]}")
 
 
 def flare_class(peak_flux: ArrayLike) -> np.ndarray:

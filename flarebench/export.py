@@ -2,6 +2,7 @@
 
 import argparse
 
+from data_prep.plumbing import terminal
 from data_prep.plumbing.errors import require_extra, short_errors
 from data_prep.plumbing.files import user_path
 from data_prep.plumbing.imports import lasting_imports
@@ -25,7 +26,7 @@ def main(argv: list[str] | None = None) -> None:
 
     model = Forecaster.load(args.model, args.group, precision="32", device="cpu", trust=args.trust)
     difference = export(model, args.out)
-    print("\n".join(model.assumptions()))
+    print(terminal.wrapped(model.assumptions()))
     print(f"Wrote {args.out}. onnxruntime and PyTorch differ by at most {difference:.1e}.")
 
 

@@ -1,10 +1,10 @@
 """Forecast flares in the next 24 hours, for every region on the Sun and for the whole disk."""
 
 import argparse
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from data_prep.plumbing import terminal
 from data_prep.plumbing.errors import InputError, require_extra, short_errors
 from data_prep.plumbing.files import csv_text, user_path
 from data_prep.plumbing.outputs import Outputs
@@ -43,7 +43,7 @@ def main(argv: list[str] | None = None) -> None:
     outlook.cautions[:0] = without_images
     outputs.write_text(table, csv_text(outlook.table()))
     outputs.write_text(page, render(outlook))
-    print("\n".join([*outlook.notes, *outlook.cautions, model.meaning]), file=sys.stderr)
+    terminal.note(*outlook.notes, *outlook.cautions, model.meaning)
     print(f"{summary(outlook)}\nWrote {page} and {table}")
 
 

@@ -1,8 +1,8 @@
 """Forecast from a checkpoint or a folder of runs."""
 
 import argparse
-import sys
 
+from data_prep.plumbing import terminal
 from data_prep.plumbing.errors import InputError, require_extra, short_errors
 from data_prep.plumbing.files import csv_text, user_path
 from data_prep.plumbing.imports import lasting_imports
@@ -59,7 +59,7 @@ def main(argv: list[str] | None = None) -> None:
         model = model.with_event_rate(args.event_rate)
     table = model.forecast(args.source, args.noaa)
     outputs.write_text(args.out, csv_text(table))
-    print("\n".join(table.attrs["notes"]), file=sys.stderr)
+    terminal.note(*table.attrs["notes"])
     if len(table) <= MOST_PRINTED:
         print(table.loc[:, :"status"].to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
     print(f"Wrote {table.id.nunique()} samples' forecasts to {args.out}")

@@ -51,8 +51,14 @@ def recipe(**changes):
     return Recipe(**values | {"batch_size": 16, "image_size": 32, "keep": "best_tss", "flips": True} | changes)
 
 
-def plan(pack, out, model="resnet18", init_from=None, wandb="disabled", **changes):
-    values = {"channel": "94", "scenario": "m_vs_0", "model": Model(model), "recipe": recipe(), "epochs": 2}
+def plan(pack, out, model="resnet18", init_from=None, wandb="disabled", target=None, **changes):
+    values = {
+        "channel": "94",
+        "scenario": "m_vs_0",
+        "model": Model(model, target=target),
+        "recipe": recipe(),
+        "epochs": 2,
+    }
     return Planner().plan(Spec(**values | changes), pack, out, init_from, wandb=Tracking(wandb))
 
 

@@ -1,7 +1,9 @@
 """Parts as users would write them."""
 
 import os
+from fractions import Fraction
 
+import numpy as np
 import torch
 from pytorch_lightning import Callback
 
@@ -34,3 +36,21 @@ class DiesOnce(Callback):
     def on_train_end(self, trainer, module):
         if os.environ.get("FLAREBENCH_DIE") == "end":
             os._exit(1)
+
+
+class KeepsState(Callback):
+    def __init__(self, as_object=False):
+        self.best = Fraction(1, 3) if as_object else np.float64(0)
+
+    def state_dict(self):
+        return {"best": self.best}
+
+
+class Branches(torch.nn.Module):
+    def __init__(self, channels, steps, pretrained=True):
+        super().__init__()
+        self.pretrained, self.head = pretrained, torch.nn.Linear(channels * steps, 1)
+
+    def forward(self, frames, usable):
+        peaks = frames.amax((3, 4))
+        return self.head((peaks if usable.all() else peaks * usable).flatten(1))

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from data_prep.noaa.archive import events_name, summary_name
-from data_prep.noaa.events import CLASS_EXPONENT, DATASET_FACTOR, EDITED_FOR, NO_EVENTS, REGION_COLUMN
+from data_prep.noaa.events import DATASET_FACTOR, EDITED_FOR, NO_EVENTS, REGION_COLUMN
 from data_prep.noaa.reports import HISTORY_DAYS
 from data_prep.noaa.text import SYNTHETIC
 from data_prep.plumbing.errors import InputError
 from data_prep.positions import LIMB, Position
+from data_prep.samples import CLASS_EXPONENT
 from data_prep.sources.dataset import Source
 
 DAY = timedelta(days=1)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from data_prep.noaa.text import full_number, read_report
 from data_prep.plumbing.downloads import Damaged
+from data_prep.samples import CLASS_EXPONENT, goes_flux
 
-CLASS_EXPONENT = {"A": -8, "B": -7, "C": -6, "M": -5, "X": -4}
 DATASET_FACTOR = 0.85  # SDOBenchmark's labels are the published flux divided by this
 OLD_FACTOR = 0.7  # in what NOAA published from the satellites before GOES-16, and not since
 GOES_16_SINCE = datetime(2019, 12, 9)  # when it became NOAA's primary satellite
@@ -110,7 +110,7 @@ def _flare(row: Row, event: list[Row]) -> Flare:
     strength = re.search(r"(?:^|\s)([ABCMX])(\d+\.?\d*)", row.particulars)
     if not row.begin or not strength:
         raise ValueError(f"the flare of event {row.event} has no class or time")
-    published = float(f"{strength[2]}e{CLASS_EXPONENT[strength[1]]}")
+    published = goes_flux(strength[1], strength[2])
     # The region may stand only on another row, such as the optical flare's. One that began later is hindsight.
     witnesses = [other for other in event if (other.begin or datetime.max) <= (row.end or row.begin)]
     region = next((each.region for each in [row, *witnesses] if each.region), "")
@@ -120,7 +120,7 @@ def _flare(row: Row, event: list[Row]) -> Flare:
 
 def class_name(published: float) -> str:
     """Such as M1.2."""
-    letter = next((letter for letter in "XMCB" if published >= float(f"1e{CLASS_EXPONENT[letter]}")), "A")
+    letter = next((letter for letter in "XMCB" if published >= goes_flux(letter, "1")), "A")
     return f"{letter}{published / 10 ** CLASS_EXPONENT[letter]:.1f}"
 
 

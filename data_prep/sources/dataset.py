@@ -81,6 +81,8 @@ class Source:
         if need_labels and not csvs:
             raise InputError(f"Found no {META_DATA} under {self.path}. Give the folder that holds training/ and test/.")
         samples = _listed(self._tree, csvs, need_labels) if csvs else _unlabelled(files)
+        if need_labels and samples.empty:
+            raise InputError(f"No sample under {self.path} has a label yet. Pack it once a forecast window has closed.")
         samples = samples.sort_values("id", ignore_index=True)
         twice = samples.id[samples.id.duplicated()]
         if len(twice):

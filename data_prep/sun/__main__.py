@@ -1,9 +1,9 @@
 """Cut every region on the Sun out of the public archives' images, as labelled samples in SDOBenchmark's layout."""
 
 import argparse
-import sys
 
 from data_prep.channels import image_channels, parse_channels
+from data_prep.plumbing import terminal
 from data_prep.plumbing.errors import InputError, short_errors
 from data_prep.plumbing.files import user_path
 from data_prep.sun.arguments import NO_IMAGES, add_arguments, daily_times
@@ -50,8 +50,7 @@ def _write_tree(args: argparse.Namespace, channels: tuple[str, ...]) -> None:
     notes = [
         f"{count} samples have no label, because {why}. Packing leaves them out." for why, count in unlabelled.items()
     ]
-    for line in [*reports.notes, *tally.lines(), *notes]:
-        print(line, file=sys.stderr)
+    terminal.note(*reports.notes, *tally.lines(), *notes)
     print(f"{len(rows)} samples of {rows.region.nunique()} regions in {args.out}: {written} new frames, {kept} kept")
     if tally.down:
         raise InputError("The image archive is down. Run the command again later, and it resumes.")

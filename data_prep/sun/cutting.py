@@ -1,6 +1,5 @@
 """Frames of many regions, from files that are each fetched and read once."""
 
-import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from data_prep.plumbing import terminal
 from data_prep.plumbing.downloads import AT_A_TIME, Damaged
 from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.parallel import chunks_ahead
@@ -30,6 +30,7 @@ GAP = "are not in the archive"
 FAILED = "could not be downloaded"
 DOWN = "were not asked for, because the archive is down"
 UNUSABLE = "are damaged or unusable"
+FLAGGED = "are flagged by their headers, so no model uses them"
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def cut_frames(archive: Archive, wanted: Wanted, tally: Tally) -> Iterator[Frame
     """In the order of `wanted`, while the next files download. A file that fails costs its own frames alone."""
     slots = list(wanted)
     if announcement := archive.announce(slots):
-        print(announcement, file=sys.stderr)
+        terminal.note(announcement)
 
     def fetch(rows: range) -> Path | InputError | None:
         try:
@@ -97,6 +98,8 @@ def cut_frames(archive: Archive, wanted: Wanted, tally: Tally) -> Iterator[Frame
             tally.lose(UNUSABLE, f"{file.name}: {reason}.")
             archive.discard(file)
             continue
+        if disk.flag:
+            tally.lose(FLAGGED, f"The first is {file.name}.")
         yield from _cut(disk, slot, wanted[slot], tally)
 
 
@@ -104,7 +107,7 @@ def _why(error: InputError | None, slot: Slot) -> tuple[str, str]:
     if error is None:
         return GAP, f"The first is {slot.names()[0]}, with its neighbours."
     if isinstance(error, Down):
-        return DOWN, ""
+        return DOWN, str(error)
     return UNUSABLE if isinstance(error, Damaged) else FAILED, str(error)
 
 

@@ -12,6 +12,7 @@ from data_prep.sun.names import Slot
 JSOC_URL = "https://jsoc1.stanford.edu/data"
 FITS_BLOCK = 2880  # bytes
 MOST_FAILURES = 8  # in a row, before an instrument's archive counts as down
+MOST_GAPS = 60  # before an address that has never given a file counts as wrong
 MEGABYTES_PER_FILE = 1.1
 
 
@@ -26,6 +27,7 @@ class Server:
         self._roots = [url] if url.endswith("/data") else [url, f"{url}/data"]
         self._answered = False
         self._failures: Counter[str] = Counter()
+        self._gaps, self._has_files = 0, any(self.folder.rglob("*.fits"))
 
     def fetch(self, slot: Slot) -> Path | None:
         """The cached file, or else the nearest that the server has."""
@@ -33,6 +35,8 @@ class Server:
             return path
         if self._failures[slot.instrument] >= MOST_FAILURES:
             raise Down
+        if self._gaps >= MOST_GAPS and not self._has_files:
+            raise Down(f"It had none of the first {MOST_GAPS}: check --images, or start at another date.")
         try:
             path = self._download(slot)
         except InputError as error:
@@ -42,6 +46,8 @@ class Server:
             self._failures[slot.instrument] += 1
             raise
         self._answered, self._failures[slot.instrument] = True, 0
+        self._gaps += path is None
+        self._has_files |= path is not None
         return path
 
     def announce(self, slots: list[Slot]) -> str:

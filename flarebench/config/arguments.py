@@ -28,6 +28,8 @@ def for_hydra(arguments: list[str]) -> list[str]:
         match = OVERRIDE.fullmatch(argument)
         if argument.startswith("~") and argument[1:].partition("=")[0].partition(".")[0] in KEYS:
             raise InputError(f"'{argument}' would remove a key. Give it a value instead, such as null.")
+        if argument.lower() in ("model=null", "recipe=null", "experiment=null"):
+            raise InputError(f"'{argument}' names no preset. Leave it out, or see --help for the presets.")
         if not match or "-sc" in arguments:
             flags += [] if argument in SWEEP_FLAGS else [argument]
         elif match[2].startswith("hydra"):

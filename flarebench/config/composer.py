@@ -24,7 +24,7 @@ class Composer:
         self._loader, self._config = loader, config
         self._composed: dict[tuple[str, ...], DictConfig] = {}
         self._unresolved: dict[tuple[str, ...], Values] = {}
-        typed = {_key(override) for override in config.hydra.overrides.task}
+        typed = {_key(override).removesuffix(".name") for override in config.hydra.overrides.task}
         self._typed_groups = typed & {*OPEN, "recipe"}
 
     def compose(self, overrides: Sequence[str]) -> DictConfig:

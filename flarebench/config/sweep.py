@@ -9,8 +9,8 @@ from hydra.core.config_loader import ConfigLoader
 from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig, read_write
 
+from data_prep.plumbing import terminal
 from data_prep.plumbing.errors import InputError
-from flarebench import terminal
 from flarebench.config.composer import Composer, to_job
 from flarebench.config.grid import Grid
 from flarebench.runs.job import Job, Planner
@@ -19,6 +19,8 @@ from flarebench.sweeps import summary
 from flarebench.sweeps.axes import swept_settings
 from flarebench.sweeps.launch import Executor, check, launch
 from flarebench.sweeps.slots import Devices
+
+NEVER_SEARCHED = {"fold": 0, "seed": 0, "split_seed": 0, "split": "official", "scenario": "joint"}
 
 
 class Sweep:
@@ -36,9 +38,10 @@ class Sweep:
 
     def launch(self, job_overrides: Sequence[Sequence[str]]) -> list[JobReturn]:
         """A batch of a search's trials. Each returns its validation objective, and no test score is shown."""
-        self._check_search(job_overrides)
         tried = [[o.lstrip("+") for o in own if o not in self._config.hydra.overrides.task] for own in job_overrides]
-        jobs, failures = self._run(job_overrides, searched={item.partition("=")[0] for own in tried for item in own})
+        searched = {item.partition("=")[0] for own in tried for item in own}
+        self._check_search(job_overrides, searched)
+        jobs, failures = self._run(job_overrides, searched)
         returns = []
         for job, overrides, values in zip(jobs, job_overrides, tried, strict=True):
             if job.folder.finished:
@@ -79,7 +82,12 @@ class Sweep:
         self._begun = True
         return jobs, launch(distinct, devices, self._execute)
 
-    def _check_search(self, job_overrides: Sequence[Sequence[str]]) -> None:
+    def _check_search(self, job_overrides: Sequence[Sequence[str]], searched: Collection[str]) -> None:
+        for key, example in NEVER_SEARCHED.items():
+            if key in searched:
+                raise InputError(
+                    f"A search over {key} would find the luckiest or easiest. Fix it, as in {key}={example}."
+                )
         if "maximize" not in str(self._config.hydra.sweeper.get("direction", "maximize")):
             raise InputError("A run's objective is its validation Gini. Set hydra.sweeper.direction=maximize.")
         if any(self._composer.values(overrides)["protocol"].lower() != "strict" for overrides in job_overrides):

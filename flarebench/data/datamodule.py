@@ -20,6 +20,7 @@ from flarebench.data.prefetching import PrefetchingLoader
 from flarebench.data.scenarios import scenario_name, trains_on
 from flarebench.data.splits import FOLDS, PROTOCOLS, ROLES, SPLITS, assign_roles, check_classes, held_out_roles
 
+BATCH_SIZE = 16  # as in every recipe of ours
 RESIDENT_SHARE = 0.15  # of a GPU's free memory, which several jobs may share
 
 
@@ -44,7 +45,7 @@ class FlareDataModule(LightningDataModule):
         fold: int = 0,
         split_seed: int = 0,
         protocol: str = "strict",
-        batch_size: int = 16,
+        batch_size: int = BATCH_SIZE,
         seed: int | None = None,
         keep_roles: Mapping[str, str] | None = None,
     ) -> None:

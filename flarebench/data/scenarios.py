@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from data_prep.plumbing.errors import InputError
-from data_prep.samples import CLASS_FLUX
+from data_prep.samples import CLASS_FLUX, goes_flux
 
 C, M = CLASS_FLUX
-EXPONENTS = {"b": -7, "c": -6, "m": -5, "x": -4}
 LEVEL = r"([bcmx](?:[1-9](?:\.[1-9])?)?|x[1-9]\d)"  # one spelling for each, such as m5 or c2.5
 
 
@@ -65,6 +64,14 @@ def parse_scenario(name: str) -> Scenario:
     )
 
 
+def is_scenario(name: str) -> bool:
+    try:
+        parse_scenario(name)
+    except InputError:
+        return False
+    return True
+
+
 def scenario_name(text: str) -> str:
     """The checked name of a scenario, or `joint`."""
     name = str(text).strip().lower()
@@ -108,7 +115,7 @@ def describe_range(bounds: tuple[float, float]) -> str:
 
 
 def _flux(level: str) -> float:
-    return float(f"{level[1:] or 1}e{EXPONENTS[level[0]]}")  # parsed, as labels are, so that 5e-05 is M5 exactly
+    return goes_flux(level[0], level[1:] or "1")
 
 
 def _within(peak_flux: ArrayLike, bounds: tuple[float, float]) -> np.ndarray:

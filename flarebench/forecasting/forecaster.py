@@ -47,14 +47,14 @@ class Forecaster:
 
         A network of the user's own is imported only if `trust` names its module.
         """
-        networks, card = load_members(user_path(path), group, [trust] if isinstance(trust, str) else trust)
+        target = hardware.choose_device(device)
+        networks, card = load_members(user_path(path), group, [trust] if isinstance(trust, str) else trust, target)
         precision = choose("precision", precision, ("auto", "32", "bf16"))
         if (precision, card.precision) == ("auto", "32"):
             precision = "32"
-        target = hardware.choose_device(device)
         hardware.tune_process(target)
         bf16 = hardware.choose_precision(precision, target) == "bf16"
-        return cls([network.to(target) for network in networks], card, target, bf16)
+        return cls(networks, card, target, bf16)
 
     @property
     def channels(self) -> tuple[str, ...]:

@@ -5,22 +5,32 @@ from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
+import pandas as pd
+import torch
+
 from data_prep.plumbing.errors import InputError, some
 from flarebench.models import checkpoint
 from flarebench.models.card import ModelCard
+from flarebench.models.probing import refuse_changed_code
 from flarebench.networks.network import Network
 from flarebench.runs.damage import check_whole
 from flarebench.runs.ensemble import FinishedRun, ensemble_calibrations, finished_groups
 from flarebench.runs.folder import find_runs
-from flarebench.runs.plans import of_same_group, unfinished_runs
+from flarebench.runs.plans import PLANS, of_same_group, unfinished_runs
+from flarebench.runs.spec import Spec
 
 MOST_LISTED = 40
+NAMED_BY = ["scenario", "channel", "model.name"]
 
 
-def load_members(path: Path, group: str | None, trust: Collection[str]) -> tuple[list[Network], ModelCard]:
+def load_members(
+    path: Path, group: str | None, trust: Collection[str], device: torch.device
+) -> tuple[list[Network], ModelCard]:
     runs = _runs_of_one_group(path, group) if path.is_dir() else []
     files = [run.folder.best for run in runs] or [path]
     networks, cards = zip(*(checkpoint.load(file, trust) for file in files), strict=True)
+    for network, card, file in zip(networks, cards, files, strict=True):
+        refuse_changed_code(network.to(device), card.probe, file)
     if len(cards) == 1:
         return list(networks), cards[0]
     ranges = {name: [card.brightness[name] for card in cards] for name in cards[0].brightness}
@@ -37,7 +47,7 @@ def _runs_of_one_group(root: Path, group: str | None) -> list[FinishedRun]:
         raise InputError(f"Found no finished run under {root}. Give a best.ckpt, or a folder of runs.")
     chosen = [runs for name, runs in groups.items() if name.startswith(group or "")]
     if len(chosen) != 1:
-        lines = [f"  --group {name}   {_title(runs)}" for name, runs in groups.items()][:MOST_LISTED]
+        lines = [f"  --group {name}   {title}" for name, title in _titles(groups).items()][:MOST_LISTED]
         if len(groups) > MOST_LISTED:
             lines.append(f"  and {len(groups) - MOST_LISTED} more; give a subfolder")
         raise InputError("\n".join([f"Choose one of the models under {root}:", *lines]))
@@ -46,16 +56,24 @@ def _runs_of_one_group(root: Path, group: str | None) -> list[FinishedRun]:
         raise InputError(
             f"The ensemble under {root} lacks {len(missing)} of its {len(runs) + len(missing)} runs: "
             f"{some([folder.path.name for folder in missing])}. Run its training command again to finish them, "
-            "or give one run's best.ckpt."
+            f"or give one run's best.ckpt. To give them up, delete their folders, and {PLANS} in the sweep's out."
         )
     for run in runs:
         check_whole(run.folder, run.result)
     return runs
 
 
-def _title(runs: list[FinishedRun]) -> str:
-    settings = dict(runs[0].result)
-    keys = ("scenario", "channel", "model", "recipe", "epochs", "split", "protocol")
-    words = [f"{key}={settings[key]}" for key in keys if settings[key]]
-    words += [f"model.{key}={value}" for key, value in runs[0].result["settings"]["model"].get("arguments", {}).items()]
-    return f"{' '.join(words)} ({len(runs)} runs)"
+def _titles(groups: dict[str, list[FinishedRun]]) -> dict[str, str]:
+    """Each group's scenario, channel and model, and whatever tells it from that model's other groups."""
+    results = [runs[0].result for runs in groups.values()]
+    table = pd.DataFrame([Spec.from_settings(result["settings"]).flat() for result in results], list(groups))
+    for key in ("own_code", "edited_code", "init_from"):
+        table[key] = [result["fingerprints"].get(key, "")[:6] for result in results]
+    table = table.drop(columns=["seed", "fold"]).fillna("")
+    varies = table.groupby(NAMED_BY).transform("nunique") > 1
+    titles = {}
+    for name, runs in groups.items():
+        keys = [*NAMED_BY, *varies.columns[varies.loc[name]]]
+        words = [f"{key.removesuffix('.name')}={value}" for key, value in table.loc[name, keys].items() if value]
+        titles[name] = f"{' '.join(words)} ({len(runs)} runs)"
+    return titles

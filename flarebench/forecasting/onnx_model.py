@@ -1,8 +1,10 @@
 """A forecaster as one ONNX graph, from uint8 frames to calibrated forecasts."""
 
+import io
 import json
 import logging
 import warnings
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import numpy as np
@@ -59,18 +61,8 @@ def export(model: Forecaster, out: Path) -> float:
     # The graph is to find the blank frames itself.
     fed = probes._replace(usable=torch.ones_like(probes.usable))._asdict()
     fed = {name: fed[name] for name in graph.names}
-    batch = torch.export.Dim("batch")
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"), Outputs(out.parent, "export").writing(out) as partial:
-        program = torch.onnx.export(
-            graph,
-            tuple(values[:2] for values in fed.values()),
-            input_names=graph.names,
-            output_names=["score", "probability", "forecast"],
-            dynamic_shapes=(tuple({0: batch} for _ in fed),),
-            verbose=False,
-        )
-        assert program
+    with Outputs(out.parent, "export").writing(out) as partial:
+        program = _trace(graph, [values[:2] for values in fed.values()])
         for node in program.model.graph.all_nodes():
             node.metadata_props.clear()  # stack traces, with this machine's paths
         facts = {
@@ -90,6 +82,28 @@ def export(model: Forecaster, out: Path) -> float:
         if not np.allclose(theirs, ours, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True):
             raise InputError("The ONNX graph disagrees with PyTorch, so nothing was written. Use flarebench.predict.")
     return float(np.nanmax(np.abs(theirs - ours)))
+
+
+def _trace(graph: Graph, example: list[Tensor]) -> torch.onnx.ONNXProgram:
+    batch = torch.export.Dim("batch")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):  # it prints a failed graph
+            program = torch.onnx.export(
+                graph,
+                tuple(example),
+                input_names=graph.names,
+                output_names=["score", "probability", "forecast"],
+                dynamic_shapes=(tuple({0: batch} for _ in example),),
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).splitlines()[0][:200]
+        raise InputError(
+            f"torch can't export this network: {cause} Avoid `if` on a tensor's values, or use flarebench.predict."
+        ) from None
+    assert program
+    return program
 
 
 def _probes(model: Forecaster) -> Inputs:

@@ -1,10 +1,12 @@
 """From a model's settings to its network."""
 
+import inspect
 from typing import Any
 
 from torch import nn
 
 from data_prep.channels import NOAA, STEPS, image_channels
+from data_prep.plumbing.errors import InputError
 from flarebench.data.scenarios import JOINT
 from flarebench.models import parts
 from flarebench.models.settings import BLEND, CORE, PHYSICAL, STATS, Model, Recipe
@@ -43,6 +45,11 @@ def _net(model: Model, channels: tuple[str, ...], image_size: int, download: boo
     if model.pretrained:
         arguments["pretrained"] = download
     if model.target:
+        taken = inspect.signature(parts.resolve(model.target)).parameters
+        if "name" in taken:
+            raise InputError(f"{model.target} takes `name`, but model.name only names runs. Rename that argument.")
+        if "pretrained" in taken:  # whatever its own default is
+            arguments.setdefault("pretrained", False)
         return parts.factory({parts.TARGET: model.target} | arguments)(channels=len(channels), steps=STEPS)
     if model.name in (CORE, BLEND):
         magnetogram = channels.index("magnetogram") if "magnetogram" in channels else None

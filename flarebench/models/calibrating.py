@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from flarebench.data.scenarios import scored_on
+from flarebench.networks.network import evaluating
 from flarebench.verification.decisions import calibrate_scenarios, event_rates, with_best_thresholds
 
 if TYPE_CHECKING:
@@ -51,11 +52,6 @@ def _checksum(network: nn.Module) -> int:
 @torch.no_grad()
 def _score_monitored(module: FlareModule) -> Tensor:
     assert module.data
-    modes = {layer: layer.training for layer in module.network.modules()}
-    module.network.eval()
-    with module.trainer.precision_plugin.forward_context():
+    with evaluating(module.network), module.trainer.precision_plugin.forward_context():
         batches = module.data.in_order(module.data.monitored)
-        scores = torch.cat([module.network(batch.inputs.to(module.device)) for batch in batches])
-    for layer, training in modes.items():
-        layer.training = training
-    return scores
+        return torch.cat([module.network(batch.inputs.to(module.device)) for batch in batches])

@@ -30,6 +30,7 @@ class ModelCard:
     roles: dict[str, str]  # of every region in the pack
     deal: str | None  # the settings that gave those roles
     checksum: int | None  # of the weights that the calibration belongs to
+    probe: list[float] | None = None  # what a user's own network made of fixed frames
 
     @classmethod
     def before_training(cls, data: FlareDataModule, darkening: Darkening) -> Self:

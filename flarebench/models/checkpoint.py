@@ -66,7 +66,7 @@ def load(path: Path, trust: Collection[str] = ()) -> tuple[Network, ModelCard]:
     """The network, ready to score, and its card. It imports no code but that of the modules in `trust`."""
     state = read(path)
     try:
-        card, settings = finished_card(state, path), state["hyper_parameters"]
+        card, settings = finished_card(state, path), parts.out_of_script(state["hyper_parameters"], trust)
         parts.check_trusted(settings["model"], trust)
         model, recipe = Model.from_config(settings["model"]), settings["recipe"] and Recipe(**settings["recipe"])
         with torch.random.fork_rng([]):

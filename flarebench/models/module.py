@@ -15,7 +15,7 @@ from data_prep.channels import NOAA, channel_label
 from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.files import user_path
 from flarebench.data.batches import Batch, Inputs
-from flarebench.data.datamodule import FlareDataModule, channel_names
+from flarebench.data.datamodule import BATCH_SIZE, FlareDataModule, channel_names
 from flarebench.data.scenarios import judged_on, scenario_name
 from flarebench.models import checkpoint, optimizers, parts
 from flarebench.models.building import build_network
@@ -24,8 +24,10 @@ from flarebench.models.card import ModelCard
 from flarebench.models.losses import default_loss
 from flarebench.models.metrics import EpochScores, mean_skill
 from flarebench.models.migrations import migrate
+from flarebench.models.probing import probe
 from flarebench.models.settings import Model, Recipe, effective_darkening
 from flarebench.networks.augmentation import Augmentation
+from flarebench.networks.network import evaluating
 from flarebench.verification.decisions import probabilities
 
 PartOrCallable = parts.Part | Callable[..., Any] | None
@@ -53,10 +55,11 @@ class FlareModule(LightningModule):
         download: bool = True,
     ) -> None:
         super().__init__()
+        loss, optimizer, scheduler, augment = map(_plain_part, (loss, optimizer, scheduler, augment))
         self.channels = channel_names(channels)
         self.scenario = scenario_name(scenario)
         settings = Model.from_config(_model_config(model)).for_channels(self.channels)
-        self.recipe = Recipe.from_config(recipe or {}, settings.default_recipe)
+        self.recipe = Recipe.from_config(parts.plain(recipe or {}), settings.default_recipe)
         darkening = effective_darkening(darkening, self.channels)
         self.network = build_network(settings, self.channels, self.scenario, self.recipe, darkening, download)
         self.loss: Any = _built(loss) or default_loss(self.scenario)
@@ -75,6 +78,7 @@ class FlareModule(LightningModule):
         self.data: FlareDataModule | None = None
         self.train_scores, self.held_out_scores = EpochScores(), EpochScores()
         self.train_losses: list[Tensor] = []
+        self.validated = False  # in this epoch
 
         # Plain values only, so that a checkpoint loads without unpickling objects.
         named = {"loss": loss, "optimizer": optimizer, "scheduler": scheduler, "augment": augment}
@@ -92,7 +96,7 @@ class FlareModule(LightningModule):
     ) -> Self:
         """As Lightning's, but it downloads nothing, and imports only the modules that `trust` names."""
         path = user_path(checkpoint_path)
-        stored = checkpoint.read(path)["hyper_parameters"]
+        stored = parts.out_of_script(checkpoint.read(path)["hyper_parameters"], trust)
         parts.check_trusted({key: value for key, value in stored.items() if key not in options}, trust)
         return super().load_from_checkpoint(path, *arguments, **stored | {"download": False} | options)
 
@@ -105,8 +109,9 @@ class FlareModule(LightningModule):
         return self.network(Inputs(images, usable, day, noaa))
 
     def embed(self, batch: Batch) -> Tensor:
-        """The features from which the scores are computed: B × width."""
-        return self.network.embed(batch.inputs.to(self.device))
+        """The features from which the scores are computed: B × width. The module may be in either mode."""
+        with evaluating(self.network):
+            return self.network.embed(batch.inputs.to(self.device))
 
     def prepare(self, data: FlareDataModule) -> None:
         """Fit all that has a closed form to the training samples. `trainer.fit(model, data)` calls this."""
@@ -122,6 +127,8 @@ class FlareModule(LightningModule):
                 raise InputError(
                     "Give the Trainer a FlareDataModule, or with your own loaders call model.prepare(data)."
                 )
+        elif stage == "fit" and self.recipe.batch_size not in (data.batch_size, BATCH_SIZE):
+            raise InputError(f"The recipe has batch_size={self.recipe.batch_size}. Give the FlareDataModule the same.")
         elif stage == "fit" or self.card is None:
             self.to(self.trainer.strategy.root_device)
             self.prepare(data)
@@ -150,6 +157,7 @@ class FlareModule(LightningModule):
 
     def on_train_epoch_start(self) -> None:
         self.train_losses.clear()
+        self.validated = False
 
     def training_step(self, batch: Batch, index: int) -> Tensor | None:
         if not self.automatic_optimization:  # `prepare` has done all the fitting
@@ -179,11 +187,11 @@ class FlareModule(LightningModule):
             self._log_skill("train")
         # Lightning would step these after the epoch's checkpoint, and a resumed run would miss that step.
         for config in self.trainer.lr_scheduler_configs:
-            if config.reduce_on_plateau and config.monitor in logged:
+            if config.reduce_on_plateau and self.validated and config.monitor in logged:
                 config.scheduler.step(logged[config.monitor])  # type: ignore[arg-type]
 
     def on_validation_epoch_end(self) -> None:
-        found = self._log_skill("val")
+        found, self.validated = self._log_skill("val"), True
         calibrate(self, found["row"], found["score"])
 
     def on_test_start(self) -> None:
@@ -231,6 +239,10 @@ class FlareModule(LightningModule):
 
     def on_save_checkpoint(self, state: dict[str, Any]) -> None:
         calibrate(self)
+        if self.card and parts.TARGET in self.hparams["model"]:
+            # A callback may store averaged weights, which would give other scores.
+            ours = all(torch.equal(value, state["state_dict"][key]) for key, value in self.state_dict().items())
+            self.card.probe = probe(self.network) if ours else None
         checkpoint.write_card(state, self.card)
 
     def on_load_checkpoint(self, state: dict[str, Any]) -> None:
@@ -251,7 +263,11 @@ class FlareModule(LightningModule):
 def _model_config(model: str | parts.Part | Callable[..., torch.nn.Module]) -> parts.Part:
     if isinstance(model, str):
         return {"name": model}
-    return dict(model) if isinstance(model, Mapping) else parts.describe(model)
+    return parts.plain(model if isinstance(model, Mapping) else parts.describe(model))
+
+
+def _plain_part(part: PartOrCallable) -> Any:
+    return parts.plain(part) if isinstance(part, Mapping) else part
 
 
 def _built(part: PartOrCallable) -> Any:

@@ -4,8 +4,10 @@ import difflib
 import functools
 import inspect
 import pkgutil
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from data_prep.plumbing.errors import InputError
 
@@ -14,6 +16,8 @@ Part = dict[str, Any]
 
 
 def resolve(target: str) -> Callable[..., Any]:
+    if ":" in target:
+        raise InputError(f"Write {target} with dots alone: {target.replace(':', '.')}.")
     try:
         return pkgutil.resolve_name(target)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
@@ -49,6 +53,39 @@ def describe(make: Callable[..., Any]) -> Part:
             "or functools.partial(ThatClass, ...), not an object."
         )
     return {TARGET: f"{target.__module__}.{name}"} | arguments
+
+
+def plain(config: Any) -> Any:
+    """As values that a checkpoint can hold, since it is loaded without unpickling objects."""
+    if isinstance(config, np.generic):
+        return config.item()
+    if config is None or isinstance(config, str | int | float):
+        return config
+    if isinstance(config, Mapping):
+        return {key: plain(value) for key, value in config.items()}
+    if isinstance(config, Sequence):
+        return tuple(map(plain, config)) if isinstance(config, tuple) else list(map(plain, config))
+    raise InputError(
+        f"A checkpoint can't hold the argument {config!r}. Give numbers, text, lists or dicts; "
+        f"for a class, as in {{'{TARGET}': 'torch.nn.GELU', '{PARTIAL}': True}}."
+    )
+
+
+def out_of_script(config: Any, trust: Collection[str]) -> Any:
+    """With each class that a training script defined taken from the trusted module that has it."""
+    if not isinstance(config, Mapping):
+        return config
+    config = {key: out_of_script(value, trust) for key, value in config.items()}
+    script, _, name = str(config.get(TARGET)).partition(".")
+    if script != "__main__" or script in trust:
+        return config
+    for module in trust:
+        if hasattr(resolve(module), name):
+            return config | {TARGET: f"{module}.{name}"}
+    raise InputError(
+        f"This checkpoint's {name} was defined in its training script. Copy it to a file such as mine.py, and add "
+        "--trust mine, or in Python trust=['mine']."
+    )
 
 
 def targets(config: Any) -> Iterator[str]:

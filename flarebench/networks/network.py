@@ -2,6 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from torch import Tensor, nn
 
@@ -46,3 +48,15 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def embed(self, inputs: Inputs) -> Tensor:
         """The features from which the score is computed: B × width."""
+
+
+@contextmanager
+def evaluating(network: nn.Module) -> Iterator[None]:
+    """Without dropout, and without BatchNorm learning from the samples. Each layer then gets its own mode back."""
+    modes = {layer: layer.training for layer in network.modules()}
+    network.eval()
+    try:
+        yield
+    finally:
+        for layer, training in modes.items():
+            layer.training = training

@@ -63,7 +63,13 @@ class Neural(Network):
         for key, weight in theirs.items():
             if key in ours and weight.ndim == 4 and weight.shape[1] != ours[key].shape[1]:
                 theirs[key] = spread_over_planes(weight, ours[key].shape[1])
+        if {key: w.shape for key, w in theirs.items()} != {key: w.shape for key, w in ours.items()}:
+            raise InputError("The weights of init_from don't fit this network. Give model the arguments that it had.")
         self.net.load_state_dict(theirs)
+
+
+def neural_part(network: Network) -> Neural:
+    return next(part for part in network.modules() if isinstance(part, Neural))
 
 
 def spread_over_planes(weight: Tensor, planes: int) -> Tensor:

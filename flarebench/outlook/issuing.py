@@ -96,8 +96,10 @@ def _with_frames(
 def _whole_disk(model: Model, disk: pd.DataFrame, regions: pd.DataFrame) -> pd.DataFrame:
     probabilities = dict(zip(SCENARIOS, model.weights.reports.disk(disk, regions).T, strict=True))
     has_images = disk.time.isin(regions.time[regions.frames > 0])
+    answered = disk.time.isin(regions.time[regions.model == model.name])
     # Under a model's name of its own, because `score` never pools models.
-    return disk.assign(**probabilities, model=f"{model.name}-disk", basis=has_images.map({True: BOTH, False: REPORTS}))
+    names = answered.map({True: f"{model.name}-disk", False: f"{model.fitted_name}-disk"})
+    return disk.assign(**probabilities, model=names, basis=has_images.map({True: BOTH, False: REPORTS}))
 
 
 def _lacking_images(regions: pd.DataFrame, archive: Archive | None, tally: Tally) -> list[str]:

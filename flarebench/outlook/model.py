@@ -20,7 +20,7 @@ REPORTS, IMAGES, BOTH = "reports", "images", "images and reports"  # what a fore
 class Model:
     def __init__(self, folder: Path = SHIPPED) -> None:
         self.folder, self.weights = folder, Weights.read(folder)
-        self.name = folder.resolve().name
+        self.name = self.fitted_name = folder.resolve().name  # a user's own model changes only the first
         self.image_channels = tuple(self.weights.image_channels)
         self.scenarios, self.uses_reports = SCENARIOS, True
         self.synthetic = self.weights.synthetic
@@ -34,12 +34,12 @@ class Model:
         first, last = self.weights.years
         if not rows.time.dt.year.between(first, last).any():
             return []
-        return [f"The model was fitted on {first} to {last}, so its forecasts for those years are no test of it."]
+        return [f"The {self.fitted_name} model was fitted on {first} to {last}, so those years are no test of it."]
 
     def from_reports(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`rows`, with a probability for each scenario, and where it comes from."""
         probabilities = dict(zip(SCENARIOS, self.weights.reports.regions(rows).T, strict=True))
-        return rows.assign(**probabilities, model=self.folder.resolve().name, basis=REPORTS, frames=0, warning="")
+        return rows.assign(**probabilities, model=self.fitted_name, basis=REPORTS, frames=0, warning="")
 
     def revise(self, rows: pd.DataFrame, frames: Sequence[Frame]) -> pd.DataFrame:
         """One time's rows of `from_reports`, given their frames."""

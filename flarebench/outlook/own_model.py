@@ -46,6 +46,7 @@ class OwnModel(Model):
             lines.append(
                 f"Your model lacks input for {abstained} of {len(rows)} forecasts. The shipped one made those."
             )
+            lines += super().cautions(rows[rows.model != self.name])
         return lines
 
     def revise(self, rows: pd.DataFrame, frames: Sequence[Frame]) -> pd.DataFrame:

@@ -25,6 +25,8 @@ def answer(findings: Findings) -> list[str]:
         sentences.append(f"{others} more can't be ranked so, for lack of a scenario; see each scenario's ranking.")
     if findings.trials:
         sentences.append("Where a model has several settings, the one with the best validation Gini stands for it.")
+    if lacking := sum(trial.lacks_folds for trial in findings.trials):
+        sentences.append(f"Of the settings, {lacking} could not be chosen, for lack of folds.")
     return sentences
 
 

@@ -9,11 +9,11 @@ from scipy.special import logit
 
 from data_prep.noaa import FEATURES
 from flarebench.data.scenarios import JOINT, parse_scenario, targets
-from flarebench.data.splits import WINDOW, region_folds
+from flarebench.data.splits import WINDOW
 from flarebench.reporting.entries import Entry, entry_from
 from flarebench.reporting.names import Name
 from flarebench.reporting.samples import has_noaa
-from flarebench.verification.decisions import calibrate_scenarios, decide, event_rates
+from flarebench.verification.decisions import calibrate_scenarios, decide, event_rates, with_best_thresholds
 from flarebench.verification.forecasts import Forecasts
 
 DATE_ONLY = Name("date only", base_label="Date only")
@@ -100,23 +100,15 @@ def unfitted_entries(samples: pd.DataFrame, best: Entry) -> list[Entry]:
 
 
 def baseline_predictions(baseline: Baseline, samples: pd.DataFrame, scenario: str) -> pd.DataFrame:
-    """Test predictions, as a run with these `role`s would give them. No test label enters."""
+    """Test predictions, as a run with these `role`s would give them. Only `test_selected` lets a test label enter."""
     train, held_out, test = (samples[samples.role == role] for role in ("train", "validation", "test"))
+    rates, scores = event_rates(train.peak_flux, (scenario,)), baseline(train, test, scenario)
     if held_out.empty:  # protocol=test_selected
-        held_out, scores = train, _out_of_fold(baseline, train, scenario)
+        calibrations = with_best_thresholds(calibrate_scenarios(test.peak_flux, scores, rates), test.peak_flux, scores)
     else:
-        scores = baseline(train, held_out, scenario)
-    rates = event_rates(train.peak_flux, (scenario,))
-    calibrations = calibrate_scenarios(held_out.peak_flux, scores, rates)
-    table = decide(test[["id", "region", "peak_flux"]], baseline(train, test, scenario), calibrations)
+        calibrations = calibrate_scenarios(held_out.peak_flux, baseline(train, held_out, scenario), rates)
+    table = decide(test[["id", "region", "peak_flux"]], scores, calibrations)
     return table.dropna(subset="label").assign(climatology=rates[scenario])
-
-
-def _out_of_fold(baseline: Baseline, train: pd.DataFrame, scenario: str) -> np.ndarray:
-    folds, scores = region_folds(train, split_seed=0), np.zeros(len(train))
-    for fold in np.unique(folds):
-        scores[folds == fold] = baseline(train[folds != fold], train[folds == fold], scenario)
-    return scores
 
 
 def _labelled(samples: pd.DataFrame, name: str) -> pd.DataFrame:

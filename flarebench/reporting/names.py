@@ -24,6 +24,7 @@ MODEL_LABELS = {
     "stats": "Pixel statistics",
     "physical": "Physical features",
 }
+WITHOUT_PIXELS = {"stats": "Ridge regression", "physical": "Strong ridge regression"}
 CHANNEL_LABELS = {"fused": "all channels", NOAA: "NOAA reports"}
 MOST_LISTED = 3  # channels in a label
 RAW = "darkening=raw"
@@ -71,9 +72,10 @@ class Name:
 
     @property
     def label(self) -> str:
-        if self.channel == NOAA and self.model_label in MODEL_LABELS.values():  # no pixels, whichever was asked for
-            return f"Ridge regression, {self.channel_label}"
-        return f"{self.model_label}, {self.channel_label}" if self.channel else self.model_label
+        shown = self
+        if self.channel == NOAA and self.base_label == MODEL_LABELS.get(self.base):
+            shown = replace(self, base_label=WITHOUT_PIXELS[self.base])
+        return f"{shown.model_label}, {self.channel_label}" if self.channel else self.model_label
 
     def matches(self, pattern: str) -> bool:
         texts = (self.key, self.channel, self.base, self.family, self.model, self.label, self.model_label)
@@ -141,8 +143,10 @@ def check_labels(labels: Mapping[str, str], names: Sequence[Name]) -> None:
     for key in labels:
         if key not in keys:
             raise InputError(f"--name '{key}' is no model or channel of this report. Choose from: {some(keys, 20)}.")
-    for label, count in Counter(labels.values()).items():
-        if count > 1 or not label.strip():
+    models = {name.model: name.model_label for name in names}
+    channels = {name.channel: name.channel_label for name in names if name.channel}
+    for label in labels.values():
+        if not label.strip() or any(list(shown.values()).count(label) > 1 for shown in (labels, models, channels)):
             raise InputError(f"--name '{label}' wouldn't tell models apart. Give each its own label.")
 
 

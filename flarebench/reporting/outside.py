@@ -34,13 +34,15 @@ class Outsider:
         climatology = np.array([repeat.climatology for repeat in common.repeats]).mean(axis=0)
         probability = theirs.probability.to_numpy() if "probability" in theirs else None
         alarms = theirs.alarm.to_numpy() if self.alarm_rule else probability >= climatology
-        forecasts = Forecasts(common.labels, theirs.value.to_numpy(), alarms, probability, climatology)
+        forecasts = Forecasts(
+            common.labels, theirs.value.to_numpy(), alarms, probability, climatology, assumes_climatology=False
+        )
         return Entry(self.name, ours.scenario, common.samples, [forecasts])
 
     @property
     def note(self) -> str:
         rule = self.alarm_rule or "its probability reaches the training split's event rate, as the runs do"
-        return f"{self.name.label} alarms where {rule}."
+        return f"{self.name.label} alarms where {rule}. Its numbers are scored as given, at any event rate."
 
 
 def read_outsiders(path: Path, choices: Choices) -> list[Outsider]:

@@ -7,10 +7,10 @@ from pathlib import Path
 import matplotlib
 from jinja2 import Environment, PackageLoader
 
+from data_prep.plumbing import terminal
 from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.files import csv_text
 from data_prep.plumbing.outputs import Outputs
-from flarebench import terminal
 from flarebench.reporting.answer import answer, missing, remarks
 from flarebench.reporting.cohorts import Cohort, narrow, read_cohorts
 from flarebench.reporting.figures import RC, Plot, all_plots

@@ -14,6 +14,7 @@ class Trial:
     validation_gini: float
     sd: float  # over its runs
     chosen: bool
+    lacks_folds: bool  # and so could not be chosen
 
 
 def rank_settings(cohort: Cohort) -> list[Trial]:
@@ -23,8 +24,21 @@ def rank_settings(cohort: Cohort) -> list[Trial]:
     trials = []
     for groups in grouped(cohort.groups, lambda group: (group.name.method, group.result["scenario"])):
         if len(groups) > 1:
-            ginis = {group: pd.Series([objective(run.result) for run in group.runs]) for group in groups}
-            # Folds differ in difficulty, so a setting that lacks some can't win.
-            ranked = sorted(groups, key=lambda group: (-group.folds, -ginis[group].mean()))
-            trials += [Trial(group, ginis[group].mean(), ginis[group].std(), group is ranked[0]) for group in ranked]
+            trials += _ranked(groups)
     return trials
+
+
+def _ranked(groups: list[Group]) -> list[Trial]:
+    """Folds differ in difficulty, so settings are compared on those that all have."""
+    common = set.intersection(*({run.result["fold"] for run in group.runs} for group in groups))
+    ginis = {
+        group: pd.Series([objective(run.result) for run in group.runs if not common or run.result["fold"] in common])
+        for group in groups
+    }
+    # Under cv, a setting that lacks folds lacks test samples too.
+    needs_most_folds = not common or groups[0].result["split"] == "cv"
+    fewest = max(group.folds for group in groups) if needs_most_folds else 1
+    ranked = sorted(groups, key=lambda group: (group.folds < fewest, -ginis[group].mean()))
+    return [
+        Trial(each, ginis[each].mean(), ginis[each].std(), each is ranked[0], each.folds < fewest) for each in ranked
+    ]

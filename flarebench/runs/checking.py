@@ -24,6 +24,7 @@ OWNED_BY_THE_RUN = {
     "logger": "Give logger._target_",
     "default_root_dir": "Give out",
     "fast_dev_run": "Give epochs=1 and trainer.limit_train_batches",
+    "overfit_batches": "Give trainer.limit_train_batches",
     "limit_predict_batches": "Every held-out sample is scored",
     **dict.fromkeys(("enable_checkpointing", "barebones", "plugins"), "Resuming relies on it"),
     **dict.fromkeys(("accelerator", "devices", "num_nodes", "strategy"), ONE_DEVICE),

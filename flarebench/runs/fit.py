@@ -15,7 +15,7 @@ from flarebench.data.datamodule import FlareDataModule
 from flarebench.data.scenarios import JOINT
 from flarebench.models import checkpoint, parts
 from flarebench.models.module import FlareModule
-from flarebench.networks.neural import Neural
+from flarebench.networks.neural import neural_part
 from flarebench.runs import scoring, wandb_view
 from flarebench.runs.job import Job
 from flarebench.runs.machine import Machine, claim_machine
@@ -111,7 +111,7 @@ def build_module(job: Job, machine: Machine) -> FlareModule:
     if job.init_from:
         trust = [target.partition(".")[0] for target in parts.targets(spec.parts)]  # the config names this code itself
         start, module.card = checkpoint.load(job.init_from, trust)
-        _neural_part(module.network).start_from(_neural_part(start))
+        neural_part(module.network).start_from(neural_part(start))
     if job.compile and not spec.model.linear:  # in place, so that checkpoint keys stay the same
         module.network.compile(mode="reduce-overhead" if machine.device.type == "cuda" else None)
     return module
@@ -133,10 +133,6 @@ def build_trainer(job: Job, machine: Machine, history: History, callbacks: list[
         default_root_dir=job.folder.path,
         **arguments,
     )
-
-
-def _neural_part(network: torch.nn.Module) -> Neural:
-    return next(part for part in network.modules() if isinstance(part, Neural))
 
 
 def _keeps_best(job: Job) -> bool:

@@ -23,6 +23,7 @@ TRAINING_CODE = (
     "data_prep/channels.py",
     "data_prep/darkening.py",
     "data_prep/frames.py",
+    "data_prep/samples.py",
     "flarebench/data/*.py",
     "flarebench/models/*.py",
     "flarebench/networks/*.py",

@@ -7,10 +7,9 @@ import pandas as pd
 
 from data_prep.plumbing.errors import InputError
 from data_prep.plumbing.tables import Table
-from data_prep.samples import MAX_FLUX
+from data_prep.samples import MAX_FLUX, goes_flux
 from flarebench.scoring.choices import as_number
 
-EXPONENTS = {"a": -8, "b": -7, "c": -6, "m": -5, "x": -4}
 GOES_CLASS = re.compile(r"([abcmx]) ?(\d+(?:[.,]\d+)?)?")
 NO_FLARE = ("none", "no flare", "quiet")
 
@@ -22,8 +21,7 @@ def class_flux(text: str) -> float:
     found = GOES_CLASS.fullmatch(text.lower())
     if not found:
         return math.nan
-    # Parsed, not multiplied, so that M3.0 equals 3e-5 to the last bit.
-    return as_number(f"{found[2] or 1}e{EXPONENTS[found[1]]}")
+    return goes_flux(found[1], (found[2] or "1").replace(",", "."))
 
 
 def flux_level(flag: str, text: str) -> float:

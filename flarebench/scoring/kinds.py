@@ -98,7 +98,7 @@ def _refuse_doubtful_units(table: Table, reading: Reading, values: pd.Series, ch
     if _stated_kind(table, reading.column, choices) is None:
         if SAYS_PERCENT.search(reading.column):
             raise InputError(f"{where} is named like percentages. Give --kind percent, or --kind probability.")
-        if 0 < values.max() < MAX_FLUX:
+        if reading.column != "probability" and 0 < values.max() < MAX_FLUX:
             raise InputError(f"{where} stays below {MAX_FLUX}, as fluxes do. Give --kind flux, or --kind probability.")
     typed = choices.threshold or ""
     if reading.kind == "percent" and 0 < as_number(typed) < 1 and values.max() > 1:

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.errors import InputError, some
 from data_prep.plumbing.tables import Table
-from flarebench.data.scenarios import SCENARIOS
+from flarebench.data.scenarios import is_scenario, parse_scenario
 from flarebench.scoring.choices import Choices
 from flarebench.scoring.columns import is_ours
 from flarebench.scoring.fluxes import flux_level, reaches, read_fluxes
@@ -37,8 +37,13 @@ def read_labels(table: Table, choices: Choices, alarm_flux: float | None) -> tup
         advice = "Write 0 for no flare, or give --missing= to leave such rows out."
         table.refuse(table.raw(column) == "", column, f"may mean no flare, or unknown. {advice}")
     fluxes = read_fluxes(known, column, ADVICE)
-    if choices.event is None and "scenario" in table and set(known.text("scenario").str.lower()) <= set(SCENARIOS):
-        labels = _scenario_labels(fluxes, known.text("scenario").str.lower())
+    scenarios = known.text("scenario").str.lower() if "scenario" in table else pd.Series(dtype=str)
+    ours = [name for name in scenarios.unique() if is_scenario(name)]
+    if len(ours) > 1 and choices.event:
+        raise InputError(f"{table.name}: {some(ours)} each have their own event. Drop --event, or give --scenario.")
+    if ours and not choices.event:
+        known.refuse(~scenarios.isin(ours), "scenario", f"defines no event, as {ours[0]} does. Give --scenario.")
+        labels = _scenario_labels(fluxes, scenarios)
         return labels.reindex(answers.index), [f"Events: {column}, as the scenario defines them."]
     level = flux_level("--event", choices.event) if choices.event else alarm_flux
     if level is None:
@@ -59,6 +64,6 @@ def _answers(cells: pd.Series) -> pd.Series:
 def _scenario_labels(fluxes: pd.Series, scenarios: pd.Series) -> pd.Series:
     parts = []
     for name, flux in fluxes.groupby(scenarios):
-        scenario = SCENARIOS[name]
+        scenario = parse_scenario(name)
         parts.append(pd.Series(scenario.labels(flux), flux.index).where(scenario.includes(flux)))
     return pd.concat(parts).astype(float)

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
+from data_prep.plumbing import terminal
 from data_prep.plumbing.tables import column_key
-from flarebench import terminal
 from flarebench.runs.result import to_json
 from flarebench.scoring.forecast_file import Part
 from flarebench.scoring.rows import describe_left_out

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from flarebench import terminal
+from data_prep.plumbing import terminal
 from flarebench.data.scenarios import JOINT
 from flarebench.models.settings import LINEAR
 from flarebench.runs.job import Job

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from flarebench import terminal
+from data_prep.plumbing import terminal
 from flarebench.runs.job import Job
 
 LINE_EVERY_SECONDS = 30

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.callbacks import WeightAveraging
 from torch import Tensor
 
 
@@ -16,7 +17,11 @@ class KeepBest(Callback):
 
     def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
         if not trainer.sanity_checking and (tss := float(trainer.callback_metrics["val_tss"])) > self.tss:
-            self.weights = {key: value.to("cpu", copy=True) for key, value in module.state_dict().items()}
+            state = {"state_dict": module.state_dict()}
+            for callback in trainer.callbacks:  # type: ignore[attr-defined]
+                if isinstance(callback, WeightAveraging):  # its weights were validated, and it has swapped them out
+                    callback.on_save_checkpoint(trainer, module, state)
+            self.weights = {key: value.to("cpu", copy=True) for key, value in state["state_dict"].items()}
             self.tss, self.epoch = tss, trainer.current_epoch
 
     def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:

@@ -6,12 +6,14 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from lightning_utilities import apply_to_collection
 from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
-from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.errors import InputError, some
 from data_prep.plumbing.files import atomic
 from flarebench.models import checkpoint
 
@@ -23,6 +25,8 @@ class AtomicIO(TorchCheckpointIO):
 
     def save_checkpoint(self, state: dict[str, Any], path: str | Path, storage_options: Any = None) -> None:
         final = "optimizer_states" not in state  # if a power cut damages a resume state, the run only restarts
+        for key in state.keys() & {"callbacks", "optimizer_states", "lr_schedulers"}:  # loading takes no NumPy
+            state[key] = apply_to_collection(state[key], np.generic, np.generic.item)
         with atomic(Path(path), sync=final) as partial, partial.open("wb") as file:
             torch.save(state, file)
 
@@ -61,6 +65,11 @@ class Resume(Checkpoint):
         self.stopped, self._unsaved = trainer.should_stop, True
         if self._terminated or time.monotonic() - self._saved_at >= self.every:
             trainer.save_checkpoint(self.path, weights_only=False)
+            if objects := torch.serialization.get_unsafe_globals_in_checkpoint(self.path):
+                raise InputError(
+                    f"This run could not resume, as a state_dict holds {some(objects)}. "
+                    "Let your callbacks and schedulers keep only tensors, numbers, text, lists and dicts there."
+                )
             self._saved_at, self._unsaved = time.monotonic(), False
         if self._terminated:
             self._pass_on_sigterm()

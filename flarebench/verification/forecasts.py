@@ -35,6 +35,7 @@ class Forecasts:
     forecast: np.ndarray
     probability: np.ndarray | None
     climatology: np.ndarray | float
+    assumes_climatology: bool = True  # whether the probabilities are known to be calibrated to that event rate
 
     def scores(self) -> dict[str, float]:
         return skill.all_scores(self.label, self.score, self.forecast, self.probability, self.climatology)
@@ -42,7 +43,9 @@ class Forecasts:
     def take(self, keep: np.ndarray) -> "Forecasts":
         probability = None if self.probability is None else self.probability[keep]
         climatology = np.broadcast_to(self.climatology, self.label.shape)[keep]
-        return Forecasts(self.label[keep], self.score[keep], self.forecast[keep], probability, climatology)
+        return Forecasts(
+            self.label[keep], self.score[keep], self.forecast[keep], probability, climatology, self.assumes_climatology
+        )
 
     def statistic(self, name: str, weights: np.ndarray | None) -> np.ndarray:
         if name == "tss":

@@ -12,9 +12,9 @@ AT_A_RATE = ("false_alarm_ratio", "hss", "brier_skill")  # TSS, Gini and the hit
 
 
 def assuming_rate(forecasts: Forecasts, rate: float) -> Forecasts:
-    """With the probabilities moved, by Bayes' rule, from the event rate that they assume to `rate`."""
-    if forecasts.probability is None:
-        return forecasts
+    """With the probabilities moved, by Bayes' rule, from the event rate that they are known to assume to `rate`."""
+    if forecasts.probability is None or not forecasts.assumes_climatology:
+        return replace(forecasts, climatology=rate)
     moved = expit(logit(forecasts.probability) - logit(forecasts.climatology) + logit(rate))
     return replace(forecasts, probability=moved, climatology=rate)
 

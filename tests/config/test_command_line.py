@@ -66,6 +66,8 @@ def test_grids(arguments, count, home):
         ("model.drop_rat=0.1", "drop_rat"),
         ("+trainer.gradient_clip=1", "Did you mean trainer.gradient_clip_val?"),
         ("+trainer.max_epochs=3", "Give epochs"),
+        ("+trainer.overfit_batches=2", "limit_train_batches"),
+        ("model=null", "names no preset"),
         ("+loss.gamma=2", "+loss._target_="),
         ("+loss._target_=nowhere.Focal", "Can't import nowhere.Focal"),
         ("+optimizer._target_=torch.optim.SGD +optimizer.momentun=1", "optimizer.momentum?"),
@@ -147,6 +149,8 @@ def test_presets_as_people_save_them_and_the_command_line_wins(name, home, tmp_p
     folders = planned(home, "--config-dir", tmp_path / "é [1]", "experiment=mine", "model=resnet50,physical")
     channels = [] if "model" in name else ["channel=94,131"]
     assert sorted(folders) == sorted(planned(home, "model=resnet50,physical", *channels))
+    folders = planned(home, "--config-dir", tmp_path / "é [1]", "experiment=mine", "model.name=resnet50")
+    assert sorted(folders) == sorted(planned(home, "model=resnet50", *channels))
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 from data_prep.plumbing.errors import InputError
-from flarebench import FlareModule, export, predict
+from flarebench import FlareDataModule, FlareModule, export, predict
 from flarebench.reporting.report import build_report
-from tests.helpers import REPO, SMALL, read_csv, refused, results, run, wandb_records, wandb_values
+from tests.helpers import REPO, SMALL, read_csv, refused, results, run, trained, wandb_records, wandb_values
 
 GRU = ["channel=94", "+model._target_=examples.frame_gru.FrameGRU", "+loss._target_=examples.frame_gru.Focal", *SMALL]
 CALLBACKS = "pytorch_lightning.callbacks"
@@ -79,6 +79,43 @@ def test_a_checkpoint_imports_nothing_untrusted(model, own, tree, tmp_path, monk
         FlareModule.load_from_checkpoint(tmp_path / "bad.ckpt", trust=["examples"])
 
 
+def test_old_weights_never_run_through_a_changed_network(pack, tree, tmp_path):
+    code, sample = (REPO / "examples/frame_gru.py").read_text(), min(tree.glob("test/90012/*"))
+    (tmp_path / "mine.py").write_text(code)
+    arguments = [f"data={pack}", "channel=94", "+model._target_=mine.FrameGRU", "recipe.lr=0.01,0.02", *SMALL]
+    run("flarebench.train", *arguments, "wandb.mode=disabled", cwd=tmp_path)
+    assert "recipe.lr=0.02 (1 runs)" in refused(predict.main, tmp_path / "multirun", sample)
+    forecast = "flarebench.predict", min(results(tmp_path)), sample, "--trust", "mine"
+    (tmp_path / "mine.py").write_text(code.replace("gamma: float = 2.0", "gamma: float = 1"))
+    run(*forecast, cwd=tmp_path)
+    (tmp_path / "mine.py").write_text(code.replace("maps.amax", "maps.mean"))
+    assert "no longer computes" in run(*forecast, cwd=tmp_path, ok=False).stderr
+
+
+def test_a_network_that_cant_be_exported_gets_a_short_error(pack, tmp_path):
+    folder = trained(pack, tmp_path, target="tests.parts.Branches", epochs=1)
+    done = run("flarebench.export", folder.path, "--trust", "tests", "--out", tmp_path / "m.onnx", ok=False)
+    assert "can't export" in done.stderr and len(done.stderr.splitlines()) < 5
+
+
+def test_a_state_that_could_not_resume_fails_at_the_first_save(pack, tmp_path):
+    arguments = [f"data={pack}", f"out={tmp_path}", *GRU, "save_every=0", "wandb.mode=disabled"]
+    done = run(
+        "flarebench.train", *arguments, "+callbacks.a={_target_:tests.parts.KeepsState,as_object:true}", ok=False
+    )
+    assert "fractions.Fraction" in done.stderr
+
+
+def test_the_best_epoch_keeps_the_averaged_weights_that_were_validated(pack, tmp_path):
+    average = {"ema": {"_target_": f"{CALLBACKS}.EMAWeightAveraging", "decay": 0.9}}
+    folder = trained(pack, tmp_path, "core", scenario="m_vs_c", epochs=3, callbacks=average, precision="32")
+    rows = read_csv(folder.predictions).query("split == 'validation'")
+    module = FlareModule.load_from_checkpoint(folder.best)
+    module.loss.prepare(FlareDataModule(pack, "94", "m_vs_c").dataset("train").column("target"))
+    loss = module.loss(torch.tensor(rows.score.to_numpy()), torch.tensor(rows.label.to_numpy(float)))
+    assert loss.item() == pytest.approx(read_csv(folder.history).val_loss[folder.read_result()["best_epoch"]], rel=1e-4)
+
+
 def test_a_timm_networks_arguments_reach_it(pack, tmp_path):
     arguments = [f"data={pack}", "channel=94", "model.name=test_resnet", "model.drop_rate=0,0.5", "wandb.mode=disabled"]
     run("flarebench.train", *arguments, *SMALL, cwd=tmp_path)
@@ -98,6 +135,7 @@ def test_resuming_is_exact_with_early_stopping_and_a_plateau_schedule(pack, tmp_
         f"+callbacks.stop={{_target_:{CALLBACKS}.EarlyStopping,monitor:val_loss,patience:4,min_delta:9}}",
         f"+callbacks.rate._target_={CALLBACKS}.LearningRateMonitor",
         "+callbacks.die._target_=tests.parts.DiesOnce",
+        "+callbacks.state._target_=tests.parts.KeepsState",
     ]
     run("flarebench.train", *arguments, f"out={tmp_path / 'whole'}")
     for when in ("2", "end", ""):
@@ -139,6 +177,7 @@ def test_optuna_maximises_the_validation_gini_and_resumes(pack, tmp_path):
     arguments = ["flarebench.train", f"data={pack}", *GRU, "scenario=m_vs_c", "model.hidden=choice(4,8)", *search]
     assert "to run" in run(*arguments, "dry_run=true", cwd=tmp_path).stdout and not list(tmp_path.iterdir())
     assert "test split" in run(*arguments, "protocol=test_selected", cwd=tmp_path, ok=False).stderr
+    assert "fold=0" in run(*arguments, "experiment=forecaster", cwd=tmp_path, ok=False).stderr
     first = run(*arguments, "wandb.mode=disabled", cwd=tmp_path)
     best = max(result["validation"]["m_vs_c"]["gini"] for result in results(tmp_path).values())
     (found,) = tmp_path.glob("multirun/search-*/optimization_results.yaml")
@@ -153,5 +192,5 @@ def test_a_final_model_trains_on_every_sample_and_answers_its_own_scenario(pack,
     roles = [read_csv(folder / "samples.csv").role for folder in results(tmp_path)]
     assert (sum(role == "train" for role in roles) == 4).all()
     done = run("flarebench.predict", "multirun", tree, cwd=tmp_path)
-    assert "not of a flux from 1e-06 to 2e-05" in done.stderr
+    assert "not of a flux from 1e-06 to 2e-05" in " ".join(done.stderr.split())
     assert "no test scores" in run("flarebench.report", cwd=tmp_path, ok=False).stderr

@@ -14,6 +14,7 @@ from sunpy.net.dataretriever import AIASynopsisClient
 
 from data_prep.__main__ import main as pack_command
 from data_prep.pack import Pack
+from data_prep.plumbing.errors import InputError
 from data_prep.sources.dataset import Source
 from data_prep.sun.__main__ import main
 from data_prep.sun.names import ARCHIVED, Slot, parse_name
@@ -148,6 +149,19 @@ def test_an_archive_that_is_down_is_given_up_soon(arguments, server):
     assert len(server.asked) < 3 * 24
 
 
+def test_an_address_without_any_file_is_given_up(arguments, server, monkeypatch, capsys):
+    monkeypatch.setattr("data_prep.sun.server.MOST_GAPS", 2)
+    server.reply = lambda path: 404
+    refused(main, *arguments, "--channels", "fused")
+    assert "check --images" in " ".join(capsys.readouterr().err.split())
+
+
+def test_a_flagged_file_is_counted(arguments, tmp_path, capsys):
+    write_disk(aia_path(tmp_path / "sdo", STEPS[3], 94), STEPS[3], AIA | {"wavelnth": 94, "acs_mode": "X"}, [], NOON)
+    main([*arguments, "--channels", "94", "--images", str(tmp_path / "sdo")])
+    assert "1 of 4 image files are flagged" in capsys.readouterr().err
+
+
 def test_a_killed_run_resumes(arguments, server, images, tmp_path):
     held, reply, release = address(hmi_path(images, NOON), images), server.reply, threading.Event()
     server.reply = lambda path: release.wait(60) and 503 if path == held else reply(path)
@@ -166,6 +180,9 @@ def test_a_window_without_events_has_no_label_and_is_not_packed(arguments, noaa,
     assert pd.read_csv(tmp_path / "tree/training/meta_data.csv").peak_flux.isna().tolist() == [False, True]
     with Source(tmp_path / "tree", need_labels=True, need_images=False) as source:
         assert source.samples.id.tolist() == ["12192_2014_10_21_12_00_00_0"]
+    main([*arguments, "--images", "none", "--out", str(tmp_path / "open")])
+    with pytest.raises(InputError, match="has a label yet"):
+        Source(tmp_path / "open", need_labels=True, need_images=False)
 
 
 def test_real_files_of_the_archive(arguments, real_tree, noaa, tmp_path, capsys):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import pytorch_lightning as pl
 import torch
+from omegaconf import OmegaConf
 from pytorch_lightning.tuner import Tuner
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from torch.utils.data import DataLoader
@@ -20,6 +21,7 @@ from flarebench import FlareDataModule, FlareModule, Forecaster
 from flarebench.models import checkpoint
 from flarebench.training.seeding import SeedEachEpoch
 from tests.helpers import read_csv, recipe, trained
+from tests.parts import Branches
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(many workers|srun|LeafSpec|AMP with fp16 is not supported on CPU)")
 QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "enable_model_summary": False}
@@ -143,16 +145,52 @@ def test_own_classes_and_loaders_and_embeddings(data, pack, tmp_path):
     stock.fit(model, *loaders)
     stock.save_checkpoint(tmp_path / "mine.ckpt", weights_only=True)
     again, batch = FlareModule.load_from_checkpoint(tmp_path / "mine.ckpt", trust=["examples"]), next(iter(loaders[1]))
-    features = again.eval().embed(batch)
+    features = again.train().embed(batch)
+    assert again.network.training
+    torch.testing.assert_close(again.network.state_dict(), model.network.state_dict(), rtol=0, atol=0)
     assert features.shape == (3, 5) and again.card == model.card
     torch.testing.assert_close(again.network.net.head(features)[:, 0], model.eval()(*batch.inputs))
     with pytest.raises(InputError, match="not an object"):
         module(FrameGRU(1, 4))
 
 
+def test_arguments_reach_the_parts_as_plain_values():
+    assert module(Branches).network.net.pretrained is False
+    assert module({"_target_": "tests.parts.Branches", "pretrained": True}).network.net.pretrained is True
+    focal = OmegaConf.create({"_target_": "examples.frame_gru.Focal", "gamma": 3})
+    model = module(loss=focal, recipe={"lr": np.float64(0.1)})
+    assert model.loss.gamma == 3 and type(model.hparams.recipe["lr"]) is float
+    for network, message in [
+        (functools.partial(FrameGRU, hidden=torch.nn.GELU), "can't hold"),
+        ({"_target_": "examples.frame_gru:FrameGRU"}, "dots alone"),
+        ({"_target_": "flarebench.networks.cnn.Cnn"}, "Rename that argument"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            module(network)
+
+
+def test_a_class_from_the_training_script_is_found_in_a_trusted_module(data, tmp_path):
+    stock = trainer(max_epochs=1)
+    stock.fit(module(FrameGRU), data)
+    stock.save_checkpoint(tmp_path / "mine.ckpt")
+    state = torch.load(tmp_path / "mine.ckpt")
+    state["hyper_parameters"]["model"]["_target_"] = "__main__.FrameGRU"
+    torch.save(state, tmp_path / "mine.ckpt")
+    with pytest.raises(InputError, match="training script"):
+        Forecaster.load(tmp_path / "mine.ckpt")
+    assert isinstance(Forecaster.load(tmp_path / "mine.ckpt", trust="examples.frame_gru").networks[0].net, FrameGRU)
+
+
+@pytest.mark.filterwarnings("ignore:ReduceLROnPlateau conditioned")
+def test_a_plateau_schedule_steps_only_after_a_validation(data):
+    stock = trainer(max_epochs=4, check_val_every_n_epoch=2)
+    stock.fit(module("core", scheduler=torch.optim.lr_scheduler.ReduceLROnPlateau), data)
+    assert stock.lr_scheduler_configs[0].scheduler.last_epoch == 2
+
+
 def test_disagreements_and_leaks_are_errors(data, pack):
-    for changes in ({"channels": "211"}, {"scenario": "m_plus"}):
-        with pytest.raises(InputError, match="Give both the same"):
+    for changes in ({"channels": "211"}, {"scenario": "m_plus"}, {"recipe": {"batch_size": 64}}):
+        with pytest.raises(InputError, match=r"Give .* the same"):
             trainer().fit(module(**changes), data)
     model = module("stats")
     trainer().fit(model, data)

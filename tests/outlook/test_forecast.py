@@ -197,8 +197,11 @@ def test_a_users_own_model(channel, basis, forecast, arguments, images, noaa, no
         table.probability, theirs.set_index(["region", "scenario"]).probability[table.index], 1e-4
     )
 
-    before = forecast("--model", folder.best, "--images", images, "--time", "2014-10-21T12:00").drop("disk")
-    assert set(before.basis) == {"reports"} and set(before.model) == {"own" if "noaa" in channel else "shipped"}
+    before = forecast("--model", folder.best, "--images", images, "--time", "2014-10-21T12:00")
+    maker = "own" if "noaa" in channel else "shipped"
+    assert set(before.basis) == {"reports"} and set(before.model) == {maker, f"{maker}-disk"}
+    notes = capsys.readouterr().err
+    assert ("fitted on 2012" in notes) == (maker == "shipped") and max(map(len, notes.splitlines())) <= 100
     if channel == "94":
         assert "needs images" in refused(main, *arguments, "--model", folder.best)
 

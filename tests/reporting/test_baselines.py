@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import Ridge
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 from sklearn.preprocessing import StandardScaler
 
 from data_prep import demo
@@ -52,9 +52,17 @@ def test_the_ridge_is_scikit_learns(samples):
     np.testing.assert_allclose(baselines.noaa_ridge(train, asked, "m_plus"), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("protocol", ["strict", "test_selected"])
-def test_no_test_label_enters_a_baseline(samples, protocol):
-    samples["role"] = assign_roles(samples, "official", 0, protocol=protocol)
+def test_baselines_get_the_best_test_threshold_where_the_runs_do(samples):
+    samples["role"] = assign_roles(samples, "official", 0, protocol="test_selected")
+    for baseline in baselines.baselines_for(samples).values():
+        rows = baselines.baseline_predictions(baseline, samples, "c_plus")
+        false_alarms, hits, _ = roc_curve(rows.label, rows.score)
+        tss = rows.forecast[rows.label == 1].mean() - rows.forecast[rows.label == 0].mean()
+        assert tss == pytest.approx(max(hits - false_alarms))
+
+
+def test_no_test_label_enters_a_baseline(samples):
+    samples["role"] = assign_roles(samples, "official", 0)
     changed = samples.assign(peak_flux=samples.peak_flux.where(samples.role != "test", 1e-4))
     for baseline in baselines.baselines_for(samples).values():
         before, after = (baselines.baseline_predictions(baseline, table, "c_plus") for table in (samples, changed))

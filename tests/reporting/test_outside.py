@@ -5,6 +5,8 @@ from flarebench.report import main
 from flarebench.reporting.analysis import analyse
 from flarebench.reporting.cohorts import read_cohorts
 from flarebench.reporting.outside import read_outsiders
+from flarebench.reporting.report import build_report
+from flarebench.reporting.request import Request
 from flarebench.scoring.choices import Choices
 from tests.helpers import read_csv, refused
 from tests.reporting.conftest import gini, held_out
@@ -75,3 +77,11 @@ def test_nothing_is_guessed(change, message, theirs, cross_validated, tmp_path):
 def test_two_files_of_one_name_are_refused(theirs, cross_validated, tmp_path):
     theirs[["id", "scenario", "probability"]].to_csv(tmp_path / "a.csv", index=False)
     assert "Two forecasters" in refused(main, cross_validated, *["--with", tmp_path / "a.csv"] * 2)
+
+
+def test_their_probabilities_are_not_moved_to_another_event_rate(theirs, cross_validated, tmp_path):
+    theirs[["id", "scenario", "probability"]].to_csv(tmp_path / "theirs.csv", index=False)
+    request = Request(outsiders=read_outsiders(tmp_path / "theirs.csv", Choices()), event_rates={"c_plus": 0.1})
+    found = build_report(cross_validated, request).sections[0].tables["reweighted"].data.set_index("model")
+    errors = ((theirs.probability - theirs.label) ** 2).groupby(theirs.label).mean()
+    assert found.brier_skill["theirs"] == pytest.approx(1 - (0.9 * errors[0] + 0.1 * errors[1]) / (0.1 * 0.9))

@@ -10,7 +10,6 @@ import pytest
 from flarebench.report import main
 from flarebench.reporting.analysis import analyse
 from flarebench.reporting.cohorts import narrow, read_cohorts
-from flarebench.reporting.figures.gallery import goes_class
 from flarebench.reporting.names import channel_label
 from flarebench.reporting.report import build_report
 from tests.helpers import read_csv, recipe, refused, trained
@@ -59,7 +58,8 @@ def test_the_worst_mistakes_are_mistakes(cv_report, cross_validated):
         assert set(found.id) <= set(rows.id) and found.region.is_unique
         assert found.probability.iloc[0] == pytest.approx(rows.probability.agg("min" if kind == "miss" else "max"))
     assert section.plots["gallery"].figure.axes[0].images[0].get_array().shape == (256, 256)
-    assert list(map(goes_class, (1e-9, 3.1e-7, 1e-5, 1.2e-3))) == ["no flare", "B3.1", "M1.0", "X12.0"]
+    heading = section.plots["gallery"].figure.subfigs[0].get_suptitle()
+    assert any(f"{flux:.1e} W/m²" in heading for flux in mistakes.peak_flux)
 
 
 def test_settings_are_chosen_on_validation_scores(pack, tmp_path):
@@ -76,6 +76,25 @@ def test_settings_are_chosen_on_validation_scores(pack, tmp_path):
     assert section.tables["scores"].data.gini_rank.tolist() == ["best", "not chosen"]
     assert section.tables["scores"].data.model[0] == chosen and f"ResNet-18 (lr=0.00{worse + 1})" in section.answer[0]
     assert not any("test" in column for column in section.tables["settings"].data)
+
+
+@pytest.mark.parametrize("split, chosen", [("official", "lr=0.002"), ("cv", "lr=0.001")])
+def test_settings_are_compared_on_the_folds_that_they_share(split, chosen, pack, tmp_path):
+    for lr, fold, validation_gini in [(0.001, 0, 0.3), (0.001, 1, 0.99), (0.002, 0, 0.5)]:
+        folder = trained(pack, tmp_path, "core", recipe=recipe(lr=lr), epochs=1, fold=fold, split=split)
+        result = folder.read_result()
+        result["validation"]["m_vs_0"]["gini"] = validation_gini
+        folder.result.write_text(json.dumps(result))
+    (section,) = build_report(tmp_path).sections
+    assert chosen in section.answer[0] and ("lack of folds" in section.answer[-1]) == (split == "cv")
+    assert sorted(section.tables["settings"].data.validation_gini) == [0.3, 0.5]
+
+
+def test_models_without_pixels_have_labels_of_their_own(noaa_pack, tmp_path):
+    for model, scenario in [("stats", "joint"), ("stats", "m_vs_0"), ("physical", "joint")]:
+        trained(noaa_pack, tmp_path, model, channel="noaa", scenario=scenario)
+    labels = {group.name.label.removesuffix(", NOAA reports") for group in read_cohorts(tmp_path)[0][0].groups}
+    assert labels == {"Ridge regression", "Ridge regression (joint)", "Strong ridge regression"}
 
 
 def test_darkening_marks_only_what_it_changes(pack, tmp_path):
@@ -106,6 +125,7 @@ def test_users_choose_the_models_and_their_names(sweep):
         ("--only vgg", "matches nothing"),
         ("--name vgg VGG", "no model or channel"),
         ("--name stats A --name resnet18 A", "its own label"),
+        ("--name stats ResNet-18", "its own label"),
         ("--by yaer", "Did you mean year"),
         ("--by longitude", "needs NOAA's reports"),
         ("--event-rate 0.03", "m_plus=0.035"),

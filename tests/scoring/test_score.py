@@ -100,6 +100,20 @@ def test_the_event_level_is_the_users_or_the_scenarios(scored, saved):
     assert_scores(scored(path, "--kind", "flux", "--event", "M", "--threshold", "C3"), EVENT, ESTIMATE, 3e-6)
 
 
+def test_each_scenario_keeps_its_own_event(scored, saved):
+    table = TABLE.assign(label=FLUX)
+    path = saved(pd.concat(table.assign(scenario=name) for name in ("c_plus", "m3_plus")))
+    assert_scores(scored(path)["c_plus"], FLUX >= 1e-6)
+    assert_scores(scored(path)["m3_plus"], FLUX >= 3e-5)
+    assert "their own event" in refused(main, path, "--event", "M")
+    assert "defines no event" in refused(main, saved(pd.concat(table.assign(scenario=s) for s in ("c_plus", "mine"))))
+
+
+def test_a_column_named_probability_may_stay_small(scored, saved):
+    found = scored(saved(pd.DataFrame({"probability": CHANCE / 1000, "label": EVENT})))
+    assert found["gini"] == pytest.approx(2 * roc_auc_score(EVENT, CHANCE) - 1)
+
+
 def test_missing_values_are_left_out_and_counted(scored, printed, saved):
     gaps = pd.DataFrame({"chance": ["-0.01", "-999.0", "", "NA", 0.9, 0.9], "label": [0, 1, 0, 1, "", -999]})
     path = saved(pd.concat([gaps, TABLE]))

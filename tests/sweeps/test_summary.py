@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from flarebench import terminal
+from data_prep.plumbing import terminal
 from flarebench.sweeps.axes import swept_settings
 from tests.helpers import plan, recipe, results
 

@@ -22,7 +22,7 @@ ROOT_TICKS = (0, 0.02, 0.1, 0.25, 0.5, 1)
 
 
 def curves(analyses: list[Analysis], looks: list[Look], event_rates: Mapping[str, float]) -> list[Plot]:
-    rates = "the given event rate" if event_rates else "the test samples' event rate"
+    rates = "the test samples' event rate" + (" where no other was given" if event_rates else "")
     return [
         Plot("roc", "ROC curves, averaged over repeats.", _panels(analyses, looks, _roc, _roc_axes)),
         Plot(

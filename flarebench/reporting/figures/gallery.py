@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from data_prep.channels import OBSERVATION_MINUTES, STEP_MINUTES, STEPS, parse_channels
 from data_prep.pack import Pack
+from data_prep.samples import NO_FLARE
 from flarebench.reporting.entries import Entry
 from flarebench.reporting.figures.style import TWO_COLUMNS, Plot, plain
 from flarebench.reporting.findings import Findings
@@ -14,7 +15,6 @@ from flarebench.reporting.names import channel_label
 from flarebench.reporting.tables.table import title
 
 PREFERRED = ("m_plus", "m_vs_0", "m_vs_c", "c_plus")  # strong flares are those that matter
-CLASS_LETTERS = {-8: "A", -7: "B", -6: "C", -5: "M", -4: "X"}
 
 
 def gallery(findings: Findings) -> Plot | None:
@@ -34,16 +34,9 @@ def gallery(findings: Findings) -> Plot | None:
                 _draw_frame(axes, pack, row, channel, step)
     caption = (
         f"The most confident misses (left) and false alarms (right) of {entry.name.label}, for "
-        f"{title(entry.scenario)}, with the strongest flare of the next 24 hours and the forecast probability."
+        f"{title(entry.scenario)}, with the next 24 hours' peak flux on the dataset's scale, and the forecast."
     )
     return Plot("gallery", caption, figure)
-
-
-def goes_class(flux: float) -> str:
-    mantissa, exponent = f"{flux:.1e}".split("e")
-    if flux >= 1e-4:
-        return f"X{flux / 1e-4:.1f}"
-    return f"{CLASS_LETTERS[int(exponent)]}{mantissa}" if int(exponent) in CLASS_LETTERS else "no flare"
 
 
 def _frames_to_show(entry: Entry, pack: Pack) -> list[tuple[str, int]]:
@@ -56,8 +49,9 @@ def _frames_to_show(entry: Entry, pack: Pack) -> list[tuple[str, int]]:
 
 
 def _heading(mistake: Mistake, opens: pd.Timestamp) -> str:
-    what = f"{goes_class(mistake.peak_flux)}, forecast {mistake.probability:.1%}"
-    return plain(f"{mistake.kind.capitalize()}. AR {mistake.region}, {opens:%Y-%m-%d %H:%M}: {what}", 70)
+    flux = f"{mistake.peak_flux:.1e} W/m²" if mistake.peak_flux > NO_FLARE else "no flare"
+    what = f"{flux}, forecast {mistake.probability:.1%}"
+    return plain(f"{mistake.kind.capitalize()}. AR {mistake.region}, {opens:%Y-%m-%d %H:%M}: {what}", 80)
 
 
 def _draw_frame(axes: Axes, pack: Pack, row: int, channel: str, step: int) -> None:

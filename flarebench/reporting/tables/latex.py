@@ -39,8 +39,12 @@ SYMBOLS = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "²": "$^2$",
     "–": "--",
     "Å": r"\AA{}",
+    "≈": r"$\approx$",
+    "″": "$''$",
     "\n": " ",
 }
+GREEK_CAPITALS = ("Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega")
+PDFLATEX_KNOWS = re.compile("[ -~ßøØæÆłŁµ×‘’“”—…]|[A-Za-z][\u0300-\u0303\u0308\u030a\u030c\u0327]")  # noqa: RUF001
 
 
 def latex(table: Table, note: str) -> str:
@@ -71,8 +75,17 @@ def _with_minus(text: str) -> str:
 
 
 def _symbol(character: str) -> str:
-    greek = re.fullmatch(r"GREEK SMALL LETTER (?!OMICRON)(\w+)", unicodedata.name(character, ""))
-    return f"$\\{greek[1].lower().replace('lamda', 'lambda')}$" if greek else SYMBOLS.get(character, character)
+    if character in SYMBOLS:
+        return SYMBOLS[character]
+    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (?!OMICRON)(\w+)", unicodedata.name(character, ""))
+    name = greek[2].lower().replace("lamda", "lambda") if greek else ""
+    if greek and greek[1] == "SMALL":
+        return f"$\\{name}$"
+    if name.title() in GREEK_CAPITALS:
+        return f"$\\{name.title()}$"
+    if PDFLATEX_KNOWS.fullmatch(unicodedata.normalize("NFD", character)):
+        return character
+    return f"\\ifdefined\\Umathchar {character}\\else[U+{ord(character):04X}]\\fi{{}}"  # XeLaTeX and LuaLaTeX have it
 
 
 def _width(text: str) -> float:

@@ -74,13 +74,16 @@ def settings(trials: list[Trial]) -> Table | None:
         rows.append(
             {"scenario": "joint" if trained == JOINT else title(trained), "model": group.name.label}
             | {"runs": len(group.runs), "validation Gini": f"{trial.validation_gini:z.3f}", "sd": trial.sd}
-            | {"chosen": "yes" if trial.chosen else "no"}
+            | {"chosen": "yes" if trial.chosen else "lacks folds" if trial.lacks_folds else "no"}
         )
         scores = {"validation_gini": trial.validation_gini, "validation_gini_sd": trial.sd}
         data.append(keys(trained, group.name) | {"runs": len(group.runs)} | scores | {"chosen": trial.chosen})
     if not rows:
         return None
-    caption = "Settings of one model, ranked by mean validation Gini. Only the chosen one competes on the test split."
+    caption = (
+        "Settings of one model, ranked by mean validation Gini on the folds that they share. "
+        "Only the chosen one competes on the test split."
+    )
     if trials[0].group.result["split"] == "cv":
         caption += " One fold's validation samples are another's test samples, so the choice flatters it a little."
     return Table("settings", caption, shown(rows), pd.DataFrame(data))

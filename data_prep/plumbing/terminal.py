@@ -5,11 +5,10 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
-import pandas as pd
-from rich.console import Console
-from rich.table import Table
+if TYPE_CHECKING:
+    import pandas as pd
 
 LOG_WIDTH = 100
 NUMBER = r"[-–]|-?\d\.\d+"
@@ -25,8 +24,16 @@ def wrapped(lines: Iterable[str], stream: TextIO | None = None) -> str:
     return "\n".join(wrapper.fill(line) for line in lines)
 
 
-def table_text(cells: pd.DataFrame) -> str:
+def note(*lines: str) -> None:
+    if lines:
+        print(wrapped(lines, sys.stderr), file=sys.stderr)
+
+
+def table_text(cells: "pd.DataFrame") -> str:
     """Where the columns don't fit, the widest fold onto further lines."""
+    from rich.console import Console
+    from rich.table import Table
+
     table = Table(box=None, pad_edge=False)
     for name, column in cells.astype(str).items():
         numeric = column.str.fullmatch(NUMBER).all()
