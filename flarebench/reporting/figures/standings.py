@@ -109,7 +109,7 @@ def _draw_ranking(axes: Axes, ranked: Ranking, looks: list[Look]) -> None:
         if standing := standings.get(look.method):
             score = standing.score
             axes.plot([score.low, score.high], [row, row], color=look.colour)
-            axes.plot(score.value, row, **_marker(standing.rank, look.colour))
+            axes.plot(score.value, row, clip_on=False, **_marker(standing.rank, look.colour))
     axes.xaxis.set_major_locator(MultipleLocator(0.5))
     axes.xaxis.set_minor_locator(MultipleLocator(0.25))
     axes.xaxis.set_major_formatter("{x:g}")
