@@ -33,6 +33,10 @@ class Focal(nn.Module):
         super().__init__()
         self.gamma = gamma
 
+    def prepare(self, target: Tensor) -> None:
+        if not ((target == 0) | (target == 1)).all():
+            raise ValueError("Focal needs targets of 0 or 1. Give a scenario other than joint.")
+
     def forward(self, scores: Tensor, target: Tensor) -> Tensor:
         entropy = functional.binary_cross_entropy_with_logits(scores, target, reduction="none")
         return ((1 - torch.exp(-entropy)) ** self.gamma * entropy).mean()

@@ -101,7 +101,7 @@ def _missing(kind: str, days: list[datetime], found: Container, path: Callable[[
     missing = [f"{day:%Y-%m-%d}" for day in days if day not in found and not path(day).exists()]
     if not missing:
         return []
-    return [f"{len(missing)} of NOAA's {len(days)} daily {kind} are missing, so unknown: {some(missing, 3)}"]
+    return [f"NOAA's {kind} are missing, so unknown, for {len(missing)} of {len(days)} days: {some(missing, 3)}"]
 
 
 def _table(rows: list, row_type: type) -> pd.DataFrame:

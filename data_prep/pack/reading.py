@@ -87,6 +87,8 @@ class Pack:
         self.path = path
         inputs = tuple(name for name, file in input_files(path).items() if file.is_file())
         self.channels, self.has_noaa = image_channels(inputs), NOAA in inputs
+        if not inputs and any(path.glob("*/meta_data.csv")):
+            raise InputError(f"{path} is a dataset, not a pack. Pack it first, with: python -m data_prep '{path}'")
         if not (path / TABLE).is_file() or not inputs:
             raise InputError(
                 f"There is no pack in {path}. Make one with: python -m data_prep SOURCE --out '{path}' "

@@ -21,7 +21,7 @@ def choose(what: str, value: object, choices: Collection[str]) -> str:
     typed = str(value).strip().lower()
     if typed in choices:
         return typed
-    close = difflib.get_close_matches(typed, choices, n=1)
+    close = difflib.get_close_matches(typed, choices, n=1) or [each for each in choices if each.endswith(f".{typed}")]
     hint = f" Did you mean {close[0]}?" if close else ""
     raise InputError(f"Unknown {what} '{value}'.{hint} Choose from: {', '.join(choices)}.")
 
@@ -35,13 +35,17 @@ def check_range(key: str, value: object, low: float, high: float = math.inf, who
 def require_extra(extra: str, *modules: str) -> None:
     missing = [module for module in modules if importlib.util.find_spec(module) is None]
     if missing:
-        raise InputError(f'This needs {", ".join(missing)}. In flarebench\'s checkout, run: pip install ".[{extra}]"')
+        raise InputError(f'This needs {some(missing)}. In flarebench\'s checkout, run: pip install -e ".[{extra}]"')
 
 
 def some(items: Collection[str], most: int = 5) -> str:
     """The first few items, for a message."""
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(list(items)[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def explain_os_error(error: OSError) -> str:

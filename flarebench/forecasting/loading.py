@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from data_prep.plumbing.errors import InputError, some
-from flarebench.models import checkpoint
+from data_prep.plumbing.errors import InputError, counted, some
+from flarebench.models import checkpoint, parts
 from flarebench.models.card import ModelCard
 from flarebench.models.probing import refuse_changed_code
 from flarebench.networks.network import Network
@@ -17,6 +17,7 @@ from flarebench.runs.damage import check_whole
 from flarebench.runs.ensemble import FinishedRun, ensemble_calibrations, finished_groups
 from flarebench.runs.folder import find_runs
 from flarebench.runs.plans import PLANS, of_same_group, unfinished_runs
+from flarebench.runs.sources import code_fingerprints
 from flarebench.runs.spec import Spec
 
 MOST_LISTED = 40
@@ -30,7 +31,7 @@ def load_members(
     files = [run.folder.best for run in runs] or [path]
     networks, cards = zip(*(checkpoint.load(file, trust) for file in files), strict=True)
     for network, card, file in zip(networks, cards, files, strict=True):
-        refuse_changed_code(network.to(device), card.probe, file)
+        refuse_changed_code(network.to(device), card, file)
     if len(cards) == 1:
         return list(networks), cards[0]
     ranges = {name: [card.brightness[name] for card in cards] for name in cards[0].brightness}
@@ -75,5 +76,15 @@ def _titles(groups: dict[str, list[FinishedRun]]) -> dict[str, str]:
     for name, runs in groups.items():
         keys = [*NAMED_BY, *varies.columns[varies.loc[name]]]
         words = [f"{key.removesuffix('.name')}={value}" for key, value in table.loc[name, keys].items() if value]
-        titles[name] = f"{' '.join(words)} ({len(runs)} runs)"
+        titles[name] = f"{' '.join(words)} ({', '.join(_remarks(runs))})"
     return titles
+
+
+def _remarks(runs: list[FinishedRun]) -> list[str]:
+    result, remarks = runs[0].result, [counted(len(runs), "run")]
+    if result["synthetic"]:
+        remarks.append("synthetic")
+    today = code_fingerprints(parts.targets(Spec.from_settings(result["settings"]).parts))
+    if today.get("own_code") != result["fingerprints"].get("own_code"):
+        remarks.append("not of the code that is here now")
+    return remarks

@@ -31,6 +31,7 @@ class ModelCard:
     deal: str | None  # the settings that gave those roles
     checksum: int | None  # of the weights that the calibration belongs to
     probe: list[float] | None = None  # what a user's own network made of fixed frames
+    probe_rounding: float = 0.0
 
     @classmethod
     def before_training(cls, data: FlareDataModule, darkening: Darkening) -> Self:

@@ -24,7 +24,7 @@ from flarebench.models.card import ModelCard
 from flarebench.models.losses import default_loss
 from flarebench.models.metrics import EpochScores, mean_skill
 from flarebench.models.migrations import migrate
-from flarebench.models.probing import probe
+from flarebench.models.probing import probe, rounding
 from flarebench.models.settings import Model, Recipe, effective_darkening
 from flarebench.networks.augmentation import Augmentation
 from flarebench.networks.network import evaluating
@@ -243,6 +243,7 @@ class FlareModule(LightningModule):
             # A callback may store averaged weights, which would give other scores.
             ours = all(torch.equal(value, state["state_dict"][key]) for key, value in self.state_dict().items())
             self.card.probe = probe(self.network) if ours else None
+            self.card.probe_rounding = rounding(self.network)
         checkpoint.write_card(state, self.card)
 
     def on_load_checkpoint(self, state: dict[str, Any]) -> None:

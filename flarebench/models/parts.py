@@ -17,7 +17,7 @@ Part = dict[str, Any]
 
 def resolve(target: str) -> Callable[..., Any]:
     if ":" in target:
-        raise InputError(f"Write {target} with dots alone: {target.replace(':', '.')}.")
+        raise InputError(f"Write {target} with dots alone: {target.replace('.py:', ':').replace(':', '.')}.")
     try:
         return pkgutil.resolve_name(target)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:

@@ -10,10 +10,9 @@ import torch
 
 from data_prep.channels import STEPS
 from data_prep.plumbing.errors import InputError
+from flarebench.models.card import ModelCard
 from flarebench.networks.network import Network, evaluating
 from flarebench.networks.neural import neural_part
-
-TOLERANCE = 0.02  # above the rounding of any GPU
 
 
 def probe(network: Network) -> list[float] | None:
@@ -25,8 +24,18 @@ def probe(network: Network) -> list[float] | None:
     return first if np.allclose(first, second, atol=1e-4) else None
 
 
-def refuse_changed_code(network: Network, stored: list[float] | None, path: Path) -> None:
-    if stored and not np.allclose(_scores(network), stored, rtol=TOLERANCE, atol=TOLERANCE):
+def rounding(network: Network) -> float:
+    """By how much its scores may be off where it is now. GPUs multiply with fewer digits, and CPUs if asked to."""
+    on_cpu = neural_part(network).preprocess.mean.is_cpu
+    precision = torch.backends.mkldnn.matmul.fp32_precision  # type: ignore[attr-defined]
+    return 0.001 if on_cpu and precision in ("none", "ieee") else 0.02
+
+
+def refuse_changed_code(network: Network, card: ModelCard, path: Path) -> None:
+    if card.probe is None:
+        return
+    tolerance = max(card.probe_rounding, rounding(network))
+    if not np.allclose(_scores(network), card.probe, rtol=tolerance, atol=tolerance):
         name = type(neural_part(network).net).__name__
         raise InputError(
             f"{name} no longer computes what it did when {path} was saved. Restore its code, or train again."

@@ -45,4 +45,8 @@ def summary(outlook: Outlook) -> str:
     table["rests on"] = [row.basis for row in rows]
     if any(map(outcome, rows)):
         table["outcome"] = list(map(outcome, rows))
-    return f"Chance of a flare in the 24 hours from {rows[0].time:%Y-%m-%d %H:%M} UTC\n{table.to_string(index=False)}"
+    days = pd.concat([outlook.disk.time, outlook.regions.time]).nunique()
+    heading = f"Chance of a flare in the 24 hours from {rows[0].time:%Y-%m-%d %H:%M} UTC"
+    if days > 1:
+        heading += f", the last of {days} days"
+    return f"{heading}\n{table.to_string(index=False)}"

@@ -15,7 +15,7 @@ def answer(findings: Findings) -> list[str]:
     if not ranking.bootstrap.supported:
         events = ranking.bootstrap.positive_regions
         sentences.append(f"No difference can be tested: that takes {MIN_REGIONS} test regions of each class.")
-        advice = "" if findings.cohort.result["split"] == "cv" else " split=cv tests every region."
+        advice = "" if findings.cohort.result["split"] == "cv" else " split=cv 'fold=range(5)' tests every region."
         sentences.append(f"Here {events} have an event.{advice}")
     elif len(ranking.chosen) > 1:
         sentences.append(_ties(ranking))

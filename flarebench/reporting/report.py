@@ -8,7 +8,7 @@ import matplotlib
 from jinja2 import Environment, PackageLoader
 
 from data_prep.plumbing import terminal
-from data_prep.plumbing.errors import InputError
+from data_prep.plumbing.errors import InputError, counted
 from data_prep.plumbing.files import csv_text
 from data_prep.plumbing.outputs import Outputs
 from flarebench.reporting.answer import answer, missing, remarks
@@ -50,7 +50,9 @@ class Section:
         return files
 
     def summary(self) -> str:
-        heading = terminal.wrapped([f"{self.cohort.title}, {len(self.cohort.runs)} runs", *self.cohort.caveats])
+        heading = terminal.wrapped(
+            [f"{self.cohort.title}, {counted(len(self.cohort.runs), 'run')}", *self.cohort.caveats]
+        )
         parts = [heading, terminal.wrapped(self.answer + self.remarks)]
         best = self.tables["best"].shown
         if best is not None and len(best) > 1:

@@ -67,6 +67,7 @@ def test_grids(arguments, count, home):
         ("+trainer.gradient_clip=1", "Did you mean trainer.gradient_clip_val?"),
         ("+trainer.max_epochs=3", "Give epochs"),
         ("+trainer.overfit_batches=2", "limit_train_batches"),
+        ("lr=0.1", "Did you mean recipe.lr?"),
         ("model=null", "names no preset"),
         ("+loss.gamma=2", "+loss._target_="),
         ("+loss._target_=nowhere.Focal", "Can't import nowhere.Focal"),
@@ -81,6 +82,10 @@ def test_grids(arguments, count, home):
 def test_mistakes_fail_before_anything_trains(arguments, message, pack, tmp_path):
     done = run("flarebench.train", "-m", f"data={pack}", *arguments.split(), ok=False, cwd=tmp_path)
     assert message in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_a_dataset_in_place_of_its_pack_is_named(tree, tmp_path):
+    assert "Pack it first" in run("flarebench.train", f"data={tree}", ok=False, cwd=tmp_path).stderr
 
 
 @given(st.text("ab é=[](),'\"\\#~:", min_size=1).filter(lambda s: s[0] not in "~'\"" and "" not in s.split(",")))

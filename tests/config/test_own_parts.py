@@ -84,12 +84,17 @@ def test_old_weights_never_run_through_a_changed_network(pack, tree, tmp_path):
     (tmp_path / "mine.py").write_text(code)
     arguments = [f"data={pack}", "channel=94", "+model._target_=mine.FrameGRU", "recipe.lr=0.01,0.02", *SMALL]
     run("flarebench.train", *arguments, "wandb.mode=disabled", cwd=tmp_path)
-    assert "recipe.lr=0.02 (1 runs)" in refused(predict.main, tmp_path / "multirun", sample)
+    assert "recipe.lr=0.02 (1 run, synthetic" in refused(predict.main, tmp_path / "multirun", sample)
     forecast = "flarebench.predict", min(results(tmp_path)), sample, "--trust", "mine"
     (tmp_path / "mine.py").write_text(code.replace("gamma: float = 2.0", "gamma: float = 1"))
     run(*forecast, cwd=tmp_path)
-    (tmp_path / "mine.py").write_text(code.replace("maps.amax", "maps.mean"))
+    (tmp_path / "mine.py").write_text(code.replace("nn.ReLU", "nn.GELU"))
     assert "no longer computes" in run(*forecast, cwd=tmp_path, ok=False).stderr
+
+
+def test_the_focal_loss_refuses_fluxes(pack, tmp_path):
+    arguments = [f"data={pack}", f"out={tmp_path}", *GRU, "scenario=joint", "wandb.mode=disabled"]
+    assert "Focal needs targets" in run("flarebench.train", *arguments, ok=False).stderr
 
 
 def test_a_network_that_cant_be_exported_gets_a_short_error(pack, tmp_path):

@@ -42,7 +42,7 @@ def test_a_broken_feed_of_events_leaves_them_unknown(reply, feeds, tmp_path):
     feeds.replies["/json/edited_events.json"] = [reply] * 3
     reports = Reports.open(feeds.url, now(), now(), tmp_path / "raw")
     assert reports.event_days.empty and len(reports.regions)
-    assert "17 of NOAA's 17 daily lists of events are missing" in "".join(reports.notes)
+    assert "lists of events are missing, so unknown, for 17 of 17 days" in "".join(reports.notes)
 
 
 def test_when_nothing_answers_the_error_names_the_download(feeds, tmp_path):

@@ -101,7 +101,7 @@ def test_damaged_files_are_named_and_missing_days_counted(damage, archive):
     reports = opened(archive)
     notes = "\n".join(reports.notes)
     assert all(f"Damaged, treated as missing: {path}" in notes for path in damaged)
-    assert "1 of NOAA's 17 daily lists of events are missing, so unknown: 2014-10-21" in notes
+    assert "NOAA's lists of events are missing, so unknown, for 1 of 17 days: 2014-10-21" in notes
     assert TODAY not in reports.summary_days and reports.event_days.index.max() == TODAY - 2 * DAY
 
 

@@ -239,4 +239,4 @@ def test_onnx_forecasts_like_predict(kind, cnn, sweep, forecaster_runs, pack, tm
 
 def test_a_missing_extra_gives_the_install_command(cnn, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    assert 'pip install ".[onnx]"' in refused(export.main, cnn)
+    assert 'pip install -e ".[onnx]"' in refused(export.main, cnn)

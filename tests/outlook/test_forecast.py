@@ -96,8 +96,8 @@ def test_without_sunpy_the_default_is_the_reports_and_names_the_extra(arguments,
     monkeypatch.setitem(sys.modules, "sunpy", None)
     monkeypatch.setattr("data_prep.sun.archive.JSOC_URL", server.url)
     main([word for word in arguments if word not in ("--images", "none")])
-    assert 'pip install ".[fits]"' in capsys.readouterr().err
-    assert 'pip install ".[fits]"' in refused(main, *arguments, "--images", server.url) and not server.asked
+    assert 'pip install -e ".[fits]"' in " ".join(capsys.readouterr().err.split())
+    assert 'pip install -e ".[fits]"' in refused(main, *arguments, "--images", server.url) and not server.asked
 
 
 def test_nothing_later_changes_a_forecast(forecast, noaa):

@@ -100,11 +100,13 @@ def test_the_event_level_is_the_users_or_the_scenarios(scored, saved):
     assert_scores(scored(path, "--kind", "flux", "--event", "M", "--threshold", "C3"), EVENT, ESTIMATE, 3e-6)
 
 
-def test_each_scenario_keeps_its_own_event(scored, saved):
+def test_each_scenario_keeps_its_own_event(scored, printed, saved):
     table = TABLE.assign(label=FLUX)
     path = saved(pd.concat(table.assign(scenario=name) for name in ("c_plus", "m3_plus")))
     assert_scores(scored(path)["c_plus"], FLUX >= 1e-6)
     assert_scores(scored(path)["m3_plus"], FLUX >= 3e-5)
+    text = printed(path)
+    assert text.count("Events: label") == 1 and text.splitlines()[-1].split()[:2] == ["m3_plus", "200"]
     assert "their own event" in refused(main, path, "--event", "M")
     assert "defines no event" in refused(main, saved(pd.concat(table.assign(scenario=s) for s in ("c_plus", "mine"))))
 

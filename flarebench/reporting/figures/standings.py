@@ -17,6 +17,7 @@ from flarebench.reporting.ranking import Rank, Ranking
 from flarebench.reporting.strata import DIVISIONS, Stratum
 from flarebench.reporting.tables.table import title
 
+MARKERS = {Rank.BEST: ("*", 8), Rank.BASELINE: ("s", 3)}
 MOST_RANKED = 15
 MOST_PANELS = 6  # in a row
 MOST_MODELS, MOST_CHANNELS = 7, 20  # in the heat map
@@ -77,6 +78,7 @@ def ranking(findings: Findings) -> Plot:
     grid[0, 0].set_xlim(min(-0.03, grid[0, 0].get_xlim()[0]), 1.03)
     tested = all(ranked.bootstrap.supported for ranked in rankings.values())
     keys = {Rank.BEST: "best", Rank.TIED: "tied" if tested else "tied, or untested", Rank.WORSE: "worse"}
+    keys[Rank.BASELINE] = "baseline"
     markers = [Line2D([], [], **_marker(rank, GREY)) for rank in keys]
     figure.legend(markers, list(keys.values()), loc="outside lower right", ncols=len(keys))
     return Plot("ranking", "Test Gini of the leading models and, in grey, the baselines, with 95% intervals.", figure)
@@ -118,6 +120,13 @@ def _draw_ranking(axes: Axes, ranked: Ranking, looks: list[Look]) -> None:
 
 
 def _marker(rank: Rank, colour: str) -> dict:
-    shape = {"marker": "*", "markersize": 8} if rank == Rank.BEST else {"marker": "o"}
+    marker, size = MARKERS.get(rank, ("o", None))
     fill = "white" if rank == Rank.WORSE else colour
-    return shape | {"linestyle": "", "color": colour, "markerfacecolor": fill, "markeredgewidth": 0.8}
+    return {
+        "marker": marker,
+        "markersize": size,
+        "linestyle": "",
+        "color": colour,
+        "markerfacecolor": fill,
+        "markeredgewidth": 0.8,
+    }
