@@ -47,7 +47,8 @@ def _grid_of_runs(templates, out):
             rows.assign(**noise).to_csv(folder / "predictions.csv", index=False)
             history = {name: rng.random(50) for name in ("loss", "val_tss", "val_gini")}
             pd.DataFrame(history).rename_axis("epoch").to_csv(folder / "history.csv")
-            (folder / "samples.csv").symlink_to(path.with_name("samples.csv"))
+            for name in ("samples.csv", "config.yaml", "best.ckpt"):
+                (folder / name).symlink_to(path.with_name(name))
             identity = {"group": group, "channel": channel, "model": model, "seed": seed}
             settings = result["settings"] | {"channel": channel, "seed": seed}
             files = RunFolder(folder).checksums()

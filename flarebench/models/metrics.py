@@ -16,6 +16,8 @@ from torchmetrics.utilities import dim_zero_cat
 from flarebench.data.batches import OMITTED, Batch
 from flarebench.verification import skill
 
+MOST_PIECES = 8
+
 
 class _OfAllScores(Metric):
     higher_is_better = True
@@ -76,13 +78,20 @@ class EpochScores(Metric):
     def update(self, scores: Tensor, batch: Batch) -> None:
         values = (batch.row, scores.detach(), batch.target.float(), batch.labels)
         for name, value in zip(self.FIELDS, values, strict=True):
-            getattr(self, name).append(value.clone())
+            append_compactly(getattr(self, name), value)
 
     def compute(self) -> dict[str, Tensor]:
         columns = {name: dim_zero_cat(getattr(self, name)) for name in self.FIELDS}
         # Distributed samplers repeat samples to give every process the same number.
         _, first = np.unique(columns["row"].cpu().numpy(), return_index=True)
         return {name: column[first] for name, column in columns.items()}
+
+
+def append_compactly(pieces: list[Tensor], piece: Tensor) -> None:
+    """Small tensors kept from every step would split the freed blocks that batches reuse, and cost gigabytes."""
+    pieces.append(piece.clone())
+    if len(pieces) >= MOST_PIECES:
+        pieces[:] = [torch.cat(pieces)]
 
 
 def mean_skill(scores: Tensor, labels: Tensor, thresholds: Sequence[float | None]) -> dict[str, float]:

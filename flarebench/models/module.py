@@ -22,7 +22,7 @@ from flarebench.models.building import build_network
 from flarebench.models.calibrating import calibrate
 from flarebench.models.card import ModelCard
 from flarebench.models.losses import default_loss
-from flarebench.models.metrics import EpochScores, mean_skill
+from flarebench.models.metrics import EpochScores, append_compactly, mean_skill
 from flarebench.models.migrations import migrate
 from flarebench.models.probing import probe, rounding
 from flarebench.models.settings import Model, Recipe, effective_darkening
@@ -165,7 +165,8 @@ class FlareModule(LightningModule):
         scores = self.network(batch.inputs, self.augmentation)
         loss = self.loss(scores, batch.target.float())
         self.train_scores.update(scores, batch)
-        self.train_losses.append(loss.detach())  # `self.log` on every step would cost a quarter of all but the network
+        # `self.log` on every step would cost a quarter of all but the network.
+        append_compactly(self.train_losses, loss.detach().view(1))
         return loss
 
     def validation_step(self, batch: Batch, index: int) -> None:
@@ -183,7 +184,7 @@ class FlareModule(LightningModule):
         # Reading these syncs processes. It has to come first, as the first process's progress bar has read them.
         logged = self.trainer.callback_metrics
         if self.train_losses:
-            self.log("train_loss", torch.stack(self.train_losses).mean(), prog_bar=True, sync_dist=True)
+            self.log("train_loss", torch.cat(self.train_losses).mean(), prog_bar=True, sync_dist=True)
             self._log_skill("train")
         # Lightning would step these after the epoch's checkpoint, and a resumed run would miss that step.
         for config in self.trainer.lr_scheduler_configs:

@@ -3,7 +3,7 @@ import pytest
 import torch
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from flarebench.models.metrics import TSS, Gini
+from flarebench.models.metrics import TSS, Gini, append_compactly
 
 
 def test_metrics_rank_logits_across_batches():
@@ -25,3 +25,11 @@ def test_metrics_with_one_class_or_nan(make):
     assert make()(torch.tensor([0.1, 0.7]), torch.tensor([1, 1])).isnan()
     with pytest.raises(ValueError, match="finite"):
         make()(torch.tensor([torch.nan, 0.7]), torch.tensor([0, 1]))
+
+
+def test_an_epochs_values_are_kept_in_few_pieces():
+    pieces, values = [], torch.arange(1000)
+    for part in values.split(7):
+        append_compactly(pieces, part)
+        assert len(pieces) < 10
+    assert torch.cat(pieces).equal(values)
