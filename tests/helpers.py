@@ -46,6 +46,11 @@ def refused(main, *arguments):
     return stop.value.code
 
 
+def unwrapped(text):
+    """Where a line is broken depends on the length of the paths in it."""
+    return " ".join(text.split())
+
+
 def recipe(**changes):
     values = {"name": "fast", "optimizer": "adamw", "schedule": "one_cycle", "lr": 1e-3, "weight_decay": 0.05}
     return Recipe(**values | {"batch_size": 16, "image_size": 32, "keep": "best_tss", "flips": True} | changes)

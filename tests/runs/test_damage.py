@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from flarebench import predict, report
-from tests.helpers import REPO, refused, run, trained
+from tests.helpers import REPO, refused, run, trained, unwrapped
 
 
 def cut(path):
@@ -42,6 +42,6 @@ def test_a_damaged_run_is_named_with_the_way_to_redo_it(name, version, tmp_path,
     assert expected in refused(predict.main, out, tmp_path / "pack")
     if name == "best.ckpt":
         report.main([str(out), "--out", str(tmp_path / "report")])
-        assert expected in capsys.readouterr().out
+        assert expected in unwrapped(capsys.readouterr().out)
     else:
         assert expected in refused(report.main, out)

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from flarebench.models import checkpoint
-from tests.helpers import SMALL, command, read_csv, results, run, wait_for, wandb_records
+from tests.helpers import SMALL, command, read_csv, results, run, wait_for, wandb_records, wandb_values
 
 
 @contextlib.contextmanager
@@ -77,6 +77,11 @@ def test_a_signal_stops_everything_and_says_how_to_go_on(how, pack, tmp_path):
     assert checkpoint.read(history.with_name("last.ckpt"))["epoch"] == read_csv(history).epoch.max()
 
 
+def logged_epochs(folder):
+    rows = [wandb_values(record.item) for record in wandb_records(folder)["history"]]
+    return [row["epoch"] for row in rows if "epoch" in row]
+
+
 def test_two_sweeps_at_once_share_the_work(pack, tmp_path):
     arguments = [f"data={pack}", f"out={tmp_path}", "seed=0,1,2", "jobs_per_device=2", *SMALL]
     with started(*arguments) as first, started(*arguments) as second:
@@ -86,7 +91,7 @@ def test_two_sweeps_at_once_share_the_work(pack, tmp_path):
                 assert seen.setdefault(path, stamp) == stamp, "trained twice"
             time.sleep(0.05)
     assert (first.returncode, second.returncode, len(results(tmp_path))) == (0, 0, 3)
-    assert all(len(wandb_records(folder)["history"]) == 3 for folder in results(tmp_path))
+    assert all(logged_epochs(folder) == [0, 1] for folder in results(tmp_path))
 
 
 def survive(arguments, out, kills, pause):
@@ -127,7 +132,7 @@ def test_a_sweep_survives_kills_with_the_same_scores(sweep, tmp_path):
     for folder, result in results(undisturbed).items():
         twin = tmp_path / "out" / folder.relative_to(undisturbed)
         assert (twin / "predictions.csv").read_bytes() == (folder / "predictions.csv").read_bytes()
-        assert len(wandb_records(twin)["history"]) == result["epochs"] + 1
+        assert logged_epochs(twin) == list(range(result["epochs"]))
 
 
 @pytest.mark.slow
