@@ -6,7 +6,6 @@ from rich.console import Console
 from rich.progress import Progress
 
 from data_prep.channels import NOAA, image_channels, parse_channels
-from data_prep.plumbing import terminal
 from data_prep.plumbing.errors import InputError, short_errors
 from data_prep.plumbing.files import user_path
 from data_prep.sources.download import ARCHIVES, BASE_URL, download_archive
@@ -57,7 +56,7 @@ def _pack(args: argparse.Namespace, channels: tuple[str, ...]) -> None:
                 task, wanted = bar.add_task("Packing", total=1), image_channels(channels) or source.channels
                 results = write_pack(source, args.out, wanted, lambda share: bar.advance(task, share))
         noaa = write_noaa(source, args.out, reports) if reports else None
-    print(terminal.wrapped(summarise(source, results, noaa, args.out).splitlines()))
+    print(summarise(source, results, noaa, args.out))
 
 
 if __name__ == "__main__":

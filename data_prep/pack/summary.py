@@ -7,6 +7,7 @@ import pandas as pd
 
 from data_prep.noaa import HISTORY, SUMMARY
 from data_prep.pack.writing import Packed, PackedNoaa
+from data_prep.plumbing import terminal
 from data_prep.plumbing.errors import some
 from data_prep.samples import class_counts
 from data_prep.sources.dataset import Source
@@ -24,7 +25,7 @@ def summarise(source: Source, results: list[Packed], noaa: PackedNoaa | None, ou
     if any(each.synthetic for each in inputs):
         lines.append("SYNTHETIC data: it shows that the code works, not that a model has skill.")
     verb = "Packed" if any(each.written for each in inputs) else "Already packed:"
-    return "\n".join([*lines, f"{verb} {len(source.samples)} samples in {out}"])
+    return f"{terminal.wrapped(lines)}\n{verb} {len(source.samples)} samples in {out}"
 
 
 def _about_noaa(source: Source, noaa: PackedNoaa) -> list[str]:

@@ -21,7 +21,7 @@ def width(stream: TextIO | None = None) -> int:
 def wrapped(lines: Iterable[str], stream: TextIO | None = None) -> str:
     """A path is never broken, so that it can be copied."""
     wrapper = textwrap.TextWrapper(width(stream), break_long_words=False, break_on_hyphens=False)
-    return "\n".join(wrapper.fill(line) for line in lines)
+    return "\n".join(wrapper.fill(line) for line in "\n".join(lines).split("\n"))
 
 
 def note(*lines: str) -> None:
