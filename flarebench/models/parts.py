@@ -84,7 +84,7 @@ def out_of_script(config: Any, trust: Collection[str]) -> Any:
             return config | {TARGET: f"{module}.{name}"}
     raise InputError(
         f"This checkpoint's {name} was defined in its training script. Copy it to a file such as mine.py, and add "
-        "--trust mine, or in Python trust=['mine']."
+        "--trust mine, or in Python trust=['mine']. Within that script, give trust=['__main__']."
     )
 
 
