@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
-import pandas as pd
 import torch
 
 from data_prep.plumbing.errors import InputError, counted, some
@@ -17,6 +16,7 @@ from flarebench.runs.damage import check_whole
 from flarebench.runs.ensemble import FinishedRun, ensemble_calibrations, finished_groups
 from flarebench.runs.folder import find_runs
 from flarebench.runs.plans import PLANS, of_same_group, unfinished_runs
+from flarebench.runs.settings_table import settings_table
 from flarebench.runs.sources import code_fingerprints
 from flarebench.runs.spec import Spec
 
@@ -66,11 +66,7 @@ def _runs_of_one_group(root: Path, group: str | None) -> list[FinishedRun]:
 
 def _titles(groups: dict[str, list[FinishedRun]]) -> dict[str, str]:
     """Each group's scenario, channel and model, and whatever tells it from that model's other groups."""
-    results = [runs[0].result for runs in groups.values()]
-    table = pd.DataFrame([Spec.from_settings(result["settings"]).flat() for result in results], list(groups))
-    for key in ("own_code", "edited_code", "init_from"):
-        table[key] = [result["fingerprints"].get(key, "")[:6] for result in results]
-    table = table.drop(columns=["seed", "fold"]).fillna("")
+    table = settings_table([runs[0].result for runs in groups.values()]).set_axis(list(groups)).fillna("")
     varies = table.groupby(NAMED_BY).transform("nunique") > 1
     titles = {}
     for name, runs in groups.items():

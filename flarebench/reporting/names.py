@@ -12,7 +12,8 @@ from data_prep.plumbing.errors import InputError, some
 from flarebench.data.scenarios import JOINT
 from flarebench.models.parts import TARGET
 from flarebench.runs.result import Result
-from flarebench.runs.spec import Spec, setting_mark
+from flarebench.runs.settings_table import settings_table
+from flarebench.runs.spec import setting_mark
 
 MODEL_LABELS = {
     "resnet50": "ResNet-50",
@@ -101,7 +102,7 @@ def family_labels(names: Sequence[Name]) -> dict[str, str]:
 
 def name_groups(results: Sequence[Result]) -> list[Name]:
     """For one result of each group of a cohort, a name that says just enough to tell it from the others."""
-    settings = pd.DataFrame([Spec.from_settings(result["settings"]).flat() for result in results])
+    settings = settings_table(results)
     channels = _channel_labels({result["channel"] for result in results})
     names = [
         Name(
@@ -113,9 +114,7 @@ def name_groups(results: Sequence[Result]) -> list[Name]:
         )
         for result, variants in zip(results, _variants(results, settings), strict=True)
     ]
-    settings = settings.drop(columns=["channel", "scenario", "seed", "fold", "darkening"], errors="ignore")
-    for key in ("init_from", "own_code", "edited_code"):
-        settings[key] = [result["fingerprints"].get(key, "")[:6] for result in results]
+    settings = settings.drop(columns=["channel", "scenario", "darkening"], errors="ignore")
     for key in sorted(settings, key=lambda key: not key.endswith(TARGET)):  # a part before its arguments
         values = settings[key].fillna("")
         differs = values.groupby([name.model for name in names]).transform("nunique") > 1

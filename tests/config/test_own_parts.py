@@ -11,7 +11,7 @@ import torch
 from data_prep.plumbing.errors import InputError
 from flarebench import FlareDataModule, FlareModule, export, predict
 from flarebench.reporting.report import build_report
-from tests.helpers import REPO, SMALL, read_csv, refused, results, run, trained, wandb_records, wandb_values
+from tests.helpers import REPO, SMALL, read_csv, refused, results, run, trained, unwrapped, wandb_records, wandb_values
 
 GRU = ["channel=94", "+model._target_=examples.frame_gru.FrameGRU", "+loss._target_=examples.frame_gru.Focal", *SMALL]
 CALLBACKS = "pytorch_lightning.callbacks"
@@ -197,5 +197,5 @@ def test_a_final_model_trains_on_every_sample_and_answers_its_own_scenario(pack,
     roles = [read_csv(folder / "samples.csv").role for folder in results(tmp_path)]
     assert (sum(role == "train" for role in roles) == 4).all()
     done = run("flarebench.predict", "multirun", tree, cwd=tmp_path)
-    assert "not of a flux from 1e-06 to 2e-05" in " ".join(done.stderr.split())
+    assert "not of a flux from 1e-06 to 2e-05" in unwrapped(done.stderr)
     assert "no test scores" in run("flarebench.report", cwd=tmp_path, ok=False).stderr

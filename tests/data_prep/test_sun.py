@@ -21,7 +21,7 @@ from data_prep.sun.names import ARCHIVED, Slot, parse_name
 from data_prep.sun.server import JSOC_URL
 from tests.data_prep.noaa_text import DAY, events_path, row, write_events, write_quiet_days, write_summary
 from tests.data_prep.sdo_files import AIA, aia_path, centroid, hmi_path, write_archive, write_disk
-from tests.helpers import command, refused, wait_for
+from tests.helpers import command, refused, unwrapped, wait_for
 
 TODAY = datetime(2014, 10, 22)
 NOON = TODAY + DAY / 2
@@ -153,7 +153,7 @@ def test_an_address_without_any_file_is_given_up(arguments, server, monkeypatch,
     monkeypatch.setattr("data_prep.sun.server.MOST_GAPS", 2)
     server.reply = lambda path: 404
     refused(main, *arguments, "--channels", "fused")
-    assert "check --images" in " ".join(capsys.readouterr().err.split())
+    assert "check --images" in unwrapped(capsys.readouterr().err)
 
 
 def test_a_flagged_file_is_counted(arguments, tmp_path, capsys):

@@ -28,7 +28,7 @@ from tests.data_prep.noaa_text import (
     write_summary,
 )
 from tests.data_prep.sdo_files import AIA, aia_path, write_archive, write_disk
-from tests.helpers import read_csv, refused, run, trained
+from tests.helpers import read_csv, refused, run, trained, unwrapped
 
 TODAY = datetime(2014, 10, 22)
 NOON = TODAY + DAY / 2
@@ -96,7 +96,7 @@ def test_without_sunpy_the_default_is_the_reports_and_names_the_extra(arguments,
     monkeypatch.setitem(sys.modules, "sunpy", None)
     monkeypatch.setattr("data_prep.sun.archive.JSOC_URL", server.url)
     main([word for word in arguments if word not in ("--images", "none")])
-    assert 'pip install -e ".[fits]"' in " ".join(capsys.readouterr().err.split())
+    assert 'pip install -e ".[fits]"' in unwrapped(capsys.readouterr().err)
     assert 'pip install -e ".[fits]"' in refused(main, *arguments, "--images", server.url) and not server.asked
 
 

@@ -8,7 +8,7 @@ from flarebench.reporting.outside import read_outsiders
 from flarebench.reporting.report import build_report
 from flarebench.reporting.request import Request
 from flarebench.scoring.choices import Choices
-from tests.helpers import read_csv, refused
+from tests.helpers import read_csv, refused, unwrapped
 from tests.reporting.conftest import gini, held_out
 
 
@@ -33,7 +33,7 @@ def test_they_are_ranked_and_paired_on_the_common_samples(theirs, cross_validate
     assert (pair.first, pair.second) == ("94 stats", "Huang_2018") and pair.low < pair.difference < pair.high
     assert pair.difference == pytest.approx(gini(ours) - gini(theirs))
     assert "outside forecasts" in (tmp_path / "scores.tex").read_text()
-    assert "60 of 72" in " ".join(capsys.readouterr().out.split())
+    assert "60 of 72" in unwrapped(capsys.readouterr().out)
 
 
 def test_our_own_probabilities_score_as_we_do(cross_validated, tmp_path):
